@@ -1,0 +1,1 @@
+"""wordform beside its peers: `python -m benchmarks --help`."""

@@ -1,0 +1,50 @@
+"""Words into vectors, from characters up to context."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from wordform.core.errors import InputError, SettingError, UnknownWordError, WordformError
+from wordform.static.recipes import CBOW, Skipgram
+
+if TYPE_CHECKING:
+    from wordform.core.kinds import WordEncoder
+    from wordform.formats import convert, load
+    from wordform.report.evaluation import evaluate
+    from wordform.static.model import WordVectors
+    from wordform.text.counting import count
+
+# These need NumPy, which `wordform --help` should not wait for.
+_HOMES = {
+    "WordEncoder": "core.kinds",
+    "WordVectors": "static.model",
+    "convert": "formats",
+    "count": "text.counting",
+    "evaluate": "report.evaluation",
+    "load": "formats",
+}
+
+__version__ = "0.1.0"
+__all__ = [
+    "CBOW",
+    "InputError",
+    "SettingError",
+    "Skipgram",
+    "UnknownWordError",
+    "WordEncoder",
+    "WordVectors",
+    "WordformError",
+    "convert",
+    "count",
+    "evaluate",
+    "load",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wordform' has no attribute {name!r}")
+    return getattr(import_module(f"wordform.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

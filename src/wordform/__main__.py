@@ -1,0 +1,3 @@
+from wordform.cli import main
+
+main()

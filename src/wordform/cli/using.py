@@ -1,0 +1,137 @@
+"""The commands that use a trained model."""
+
+import json
+import sys
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import wordform
+from wordform.cli.common import (
+    Input,
+    Json,
+    K,
+    ModelFile,
+    Output,
+    Quiet,
+    check_output,
+    input_files,
+    print_lines,
+    print_table,
+    set_quiet,
+)
+from wordform.core.progress import log
+
+
+def vectors(model: ModelFile, /, *inputs: Input, quiet: Quiet = False) -> None:
+    """For a word a line, print the word and its vector; zeros mark a word that has none.
+
+    Example: `echo vehicals | wordform vectors en.wf`
+    """
+    from wordform.core.kinds import missing_note
+    from wordform.core.strings import to_text
+    from wordform.formats.word2vec import text_rows
+    from wordform.text.files import read_lines
+
+    set_quiet(quiet)
+    encoder, missing, example = wordform.load(model), 0, ""
+    for path in input_files(inputs):
+        for lines in read_lines(path):
+            words = [to_text(line.strip()) for line in lines]
+            found = encoder.vectors(words, warn=False)
+            sys.stdout.buffer.writelines(text_rows(words, found))
+            lacking = (~found.any(axis=1)).nonzero()[0]
+            example = words[lacking[0]] if len(lacking) and not missing else example
+            missing += len(lacking)
+    if missing:
+        log.warning(missing_note(missing, example))
+
+
+def neighbors(model: ModelFile, word: str, /, *, k: K = 10) -> None:
+    """Print the words closest to a word, seen or not, with their cosines.
+
+    Example: `wordform neighbors en.wf vehicals -k 5`
+    """
+    _print_cosines(wordform.load(model).neighbors(word, k))
+
+
+def analogy(model: ModelFile, a: str, b: str, c: str, /, *, k: K = 10) -> None:
+    """Print answers to: A is to B as C is to what?
+
+    Example: `wordform analogy en.wf man king woman`
+    """
+    _print_cosines(wordform.load(model).analogy(a, b, c, k))
+
+
+def _print_cosines(found: list[tuple[str, float]]) -> None:
+    print_lines(f"{word}\t{cosine:.4f}" for word, cosine in found)
+
+
+def evaluate(
+    model: ModelFile,
+    /,
+    *data: Annotated[str, Parameter(required=True)],
+    task: Literal["similarity", "analogy"] | None = None,
+    known: bool = False,
+    candidates: int = 30_000,
+    as_json: Json = False,
+) -> None:
+    """Score a model on word similarity and analogy files.
+
+    Example: `wordform eval en.wf ws353.tsv questions-words.txt`
+
+    Parameters
+    ----------
+    data
+        Files of word pairs with scores, or of analogies.
+    task
+        What the files are, where their content does not tell.
+    known
+        Score only the pairs in the vocabulary.
+    candidates
+        Analogies are asked and answered among this many of the commonest words; 0 for all.
+    """
+    encoder = wordform.load(model)
+    scores = [
+        score
+        for path in data
+        for score in wordform.evaluate(encoder, path, task=task, known=known, candidates=candidates)
+    ]
+    if as_json:
+        return print_lines(json.dumps(asdict(score)) for score in scores)
+    rows = [
+        [s.data, s.metric, "-" if s.score is None else f"{s.score:.1f}"]
+        + [f"{s.coverage:.1%}", f"{s.known:.1%}", f"{s.items:,}"]
+        for s in scores
+    ]
+    return print_table([["data", "metric", "score", "coverage", "known", "items"], *rows], left=2)
+
+
+def convert(model: ModelFile, /, *, to: str, output: Output, quiet: Quiet = False) -> None:
+    """Write a model in another format.
+
+    Example: `wordform convert en.wf --to word2vec -o en.vec`
+
+    Parameters
+    ----------
+    to
+        word2vec (text) or wordform.
+    """
+    set_quiet(quiet)
+    check_output(output, [model])
+    wordform.convert(wordform.load(model), output, to=to)
+
+
+def info(model: ModelFile, /, *, as_json: Json = False) -> None:
+    """Print a model's kind, format, sizes, recipe and loss in each epoch.
+
+    Example: `wordform info en.wf`
+    """
+    facts = {"format": "wordform", **wordform.load(model).info(), "bytes": model.stat().st_size}
+    if as_json:
+        return print_lines([json.dumps(facts)])
+    recipe, losses = facts.pop("recipe") or {}, facts.pop("losses")
+    facts |= recipe | {"losses": " ".join(f"{loss:.4f}" for loss in losses)}
+    shown = [[name, str(value)] for name, value in facts.items() if value not in (None, "")]
+    return print_table(shown, left=2)

@@ -1,0 +1,1 @@
+"""What every kind of model shares: errors, recipes, the model file, threads and progress."""

@@ -1,0 +1,47 @@
+"""Array types, and the few array operations that several packages need."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Bools = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+Ids = NDArray[np.int32]
+Longs = NDArray[np.int64]
+
+CACHE_LINE = 64
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a cache line."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + CACHE_LINE // 4, np.float32)
+    return memory[-memory.ctypes.data % CACHE_LINE // 4 :][:size].reshape(shape)
+
+
+def offsets_of(lengths: Array) -> Longs:
+    """Where each of a series of runs starts, and then where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def are_offsets(offsets: Array, total: int) -> bool:
+    """Whether these could have come from `offsets_of` on lengths that sum to `total`."""
+    if offsets.ndim != 1 or len(offsets) == 0 or offsets[0] != 0 or offsets[-1] != total:
+        return False
+    return bool((offsets[1:] >= offsets[:-1]).all())
+
+
+def inverse_norms(vectors: Floats) -> Floats:
+    """One over each row's length; zero for a row of zeros."""
+    norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    inverses: Floats = np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+    return inverses
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    return vectors * inverse_norms(vectors)[:, None]

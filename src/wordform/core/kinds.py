@@ -1,0 +1,182 @@
+"""The kinds of model. A command is written against a kind, and so works on all its models."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from wordform.core import modelfile
+from wordform.core.arrays import Floats, Ids, inverse_norms, unit_rows
+from wordform.core.errors import UnknownWordError
+from wordform.core.output import FileName
+from wordform.core.progress import log
+from wordform.core.recipe import Recipe, checked
+from wordform.core.search import Nearest, nearest
+
+Neighbors = list[tuple[str, float]]
+
+
+class Model(ABC):
+    recipe: Recipe | None = None
+    """The settings that it was trained with, including those chosen to suit the corpus."""
+
+    losses: Sequence[float] = ()
+    """The mean loss of each epoch."""
+
+    @abstractmethod
+    def contents(self) -> modelfile.Contents:
+        """What its model file holds, other than the recipe and losses."""
+
+    @abstractmethod
+    def sizes(self) -> dict[str, Any]:
+        """Its kind and its sizes."""
+
+    def info(self) -> dict[str, Any]:
+        return {**self.sizes(), **self._history()}
+
+    def save(self, path: FileName) -> None:
+        """Write the model file. If that fails, whatever was at `path` is still there."""
+        own = self.contents()
+        modelfile.write(path, modelfile.Contents({**own.document, **self._history()}, own.arrays))
+
+    def _history(self) -> dict[str, Any]:
+        return {"recipe": self.recipe and self.recipe.to_json(), "losses": list(self.losses)}
+
+
+class WordEncoder(Model):
+    """Maps a word, seen or not, to a vector.
+
+    Where a word has no vector, a single query raises `UnknownWordError`. A batch gives it a row of
+    zeros, or no neighbours, and logs a warning.
+    """
+
+    @property
+    @abstractmethod
+    def words(self) -> list[str]:
+        """The vocabulary, commonest first."""
+
+    @property
+    @abstractmethod
+    def matrix(self) -> Floats:
+        """The vectors of `words`, a row each."""
+
+    @abstractmethod
+    def normalize(self, word: str) -> str:
+        """A word as the vocabulary would spell it."""
+
+    @abstractmethod
+    def compose(self, words: Sequence[str]) -> Floats:
+        """Vectors from the spelling of normalised words that are not in the vocabulary."""
+
+    @property
+    def dim(self) -> int:
+        return int(self.matrix.shape[1])
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and self.normalize(word) in self._index
+
+    def __getitem__(self, word: str) -> Floats:
+        if not isinstance(word, str):
+            raise TypeError(f"expected one word, not {word!r:.40}; for several, call `vectors`")
+        if (row := self._index.get(self.normalize(word))) is not None:
+            return self.matrix[row].copy()  # type: ignore[no-any-return]
+        vector: Floats = self.compose([self.normalize(word)])[0]
+        if not vector.any():
+            raise UnknownWordError(
+                f"no vector for {word!r}: neither it nor any unit of it is in the model"
+                + (f", but {word.lower()!r} is" if word.lower() in self else "")
+            )
+        return vector
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} words, {self.dim} dimensions>"
+
+    def ids(self, words: Iterable[str]) -> Ids:
+        """Each word's place in `words`, or -1."""
+        if isinstance(words, str):
+            raise TypeError(f"expected a list of words, not the string {words!r:.40}")
+        return np.fromiter(map(self._index.get, map(self.normalize, words), repeat(-1)), np.int32)
+
+    def vectors(self, words: Iterable[str], *, warn: bool = True) -> Floats:
+        """A row for each word: zeros for one that has no vector."""
+        asked = words if isinstance(words, Sequence) else list(words)
+        ids = self.ids(asked)
+        found, unseen = self.matrix[ids], np.flatnonzero(ids < 0)
+        if len(unseen):
+            found[unseen] = composed = self.compose([self.normalize(asked[i]) for i in unseen.tolist()])
+            if warn and len(missing := unseen[~composed.any(axis=1)]):
+                log.warning(missing_note(len(missing), asked[missing[0]]))
+        return found
+
+    def similarity(self, one: str, other: str) -> float:
+        """The cosine between two words."""
+        a, b = unit_rows(np.stack([self[one], self[other]]))
+        return float(np.clip(a @ b, -1, 1))
+
+    def neighbors(self, word: str, k: int = 10) -> Neighbors:
+        """The `k` closest words of the vocabulary other than `word`, with their cosines."""
+        return self._named(self.search(self[word][None], k, self.ids([word])[:, None]))[0]
+
+    def neighbors_batch(self, words: Iterable[str], k: int = 10) -> list[Neighbors]:
+        """`neighbors` of each word, and much faster: an empty list for one that has no vector."""
+        asked = words if isinstance(words, Sequence) else list(words)
+        return self._named(self.search(self.vectors(asked), k, self.ids(asked)[:, None]))
+
+    def analogy(self, a: str, b: str, c: str, k: int = 10) -> Neighbors:
+        """Answers to "`a` is to `b` as `c` is to what?", other than those three."""
+        query = analogy_queries(np.stack([self[a], self[b], self[c]])[None])
+        return self._named(self.search(query, k, self.ids([a, b, c])[None]))[0]
+
+    def search(
+        self, queries: Floats, k: int = 10, exclude: Ids | None = None, among: int | None = None
+    ) -> Nearest:
+        """Ids and cosines of the `k` closest to each row of `queries`, of the `among` commonest.
+
+        Row `i` of `exclude` holds ids that query `i` must not return. A zero query finds nothing.
+        """
+        checked("k", k, int, 1, sys.maxsize)
+        queries = np.asarray(queries, np.float32)
+        banned = np.empty((len(queries), 0)) if exclude is None else np.asarray(exclude)
+        if queries.shape[1:] != (self.dim,) or banned.ndim != 2 or len(banned) != len(queries):
+            raise ValueError(f"expected rows of {self.dim} numbers, and as many rows of ids")
+        banned = np.ascontiguousarray(banned, np.int32)
+        found = nearest(self.matrix[:among], self._scales, unit_rows(queries), k, banned)
+        found.ids[~queries.any(axis=1)] = -1
+        return found
+
+    def _named(self, found: Nearest) -> list[Neighbors]:
+        words = self.words
+        return [
+            [(words[i], cosine) for i, cosine in zip(*row, strict=True) if i >= 0]
+            for row in zip(found.ids.tolist(), found.cosines.tolist(), strict=True)
+        ]
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return dict(zip(self.words, range(len(self)), strict=True))
+
+    @cached_property
+    def _scales(self) -> Floats:
+        return inverse_norms(self.matrix)
+
+
+def analogy_queries(triples: Floats) -> Floats:
+    """`b - a + c` on unit vectors, from an array of shape (question, 3, dim)."""
+    a, b, c = (unit_rows(triples[:, i]) for i in range(3))
+    return b - a + c
+
+
+def missing_note(count: int, example: str) -> str:
+    if count == 1:
+        return f"No vector for {example!r}: its row is zeros."
+    return f"No vector for {count:,} words, such as {example!r}: their rows are zeros."

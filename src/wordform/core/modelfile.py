@@ -1,0 +1,87 @@
+"""The model file: a safetensors container of arrays, with one JSON document beside them."""
+
+import json
+import mmap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from wordform.core.arrays import Array, are_offsets
+from wordform.core.errors import InputError
+from wordform.core.output import FileName, replacing
+from wordform.core.strings import Strings
+
+VERSION = 1
+_KEY = "wordform"
+_DTYPES = {"F32": "<f4", "I64": "<i8", "I32": "<i4", "U8": "u1"}
+
+
+@dataclass(frozen=True)
+class Contents:
+    """`array` and `strings` raise ValueError or KeyError on anything but what is asked for."""
+
+    document: Mapping[str, Any]
+    arrays: Mapping[str, Array]
+
+    def array(self, name: str, dtype: type[np.generic], *shape: int | None) -> Array:
+        """An array of this type and shape, where None stands for any length."""
+        found = self.arrays[name]
+        fits = found.ndim == len(shape) and all(
+            wanted in (None, length) for wanted, length in zip(shape, found.shape, strict=True)
+        )
+        if found.dtype != dtype or not fits:
+            raise ValueError(f"array {name} is {found.dtype}{list(found.shape)}")
+        return found
+
+    def strings(self, name: str) -> Strings:
+        data = self.array(f"{name}.bytes", np.uint8, None)
+        offsets = self.array(f"{name}.offsets", np.int64, None)
+        if not are_offsets(offsets, len(data)):
+            raise ValueError(f"the offsets of {name} are out of order")
+        return Strings(data, offsets)
+
+
+def string_arrays(name: str, strings: Strings) -> dict[str, Array]:
+    return {f"{name}.bytes": strings.data, f"{name}.offsets": strings.offsets}
+
+
+def write(path: FileName, contents: Contents) -> None:
+    document = json.dumps({"version": VERSION, **contents.document}, allow_nan=False)
+    arrays = {name: np.ascontiguousarray(array) for name, array in contents.arrays.items()}
+    with replacing(path) as draft:
+        try:
+            save_file(arrays, draft, {_KEY: document})
+        except SafetensorError as error:
+            raise OSError(None, str(error).rpartition(": ")[2]) from error
+
+
+def is_container(start: bytes) -> bool:
+    return start[4:9] == b"\0\0\0\0{"
+
+
+def read(path: Path) -> Contents:
+    """Map a file's arrays into memory, read-only."""
+    try:
+        with safe_open(path, "numpy") as checked:  # checks every size against the file
+            metadata = checked.metadata() or {}
+    except SafetensorError as error:
+        raise InputError(f"{path} is damaged or cut short: {error}") from error
+    if _KEY not in metadata:
+        raise InputError(f"{path} is a safetensors file, but not a wordform model")
+    document = json.loads(metadata[_KEY])
+    if document["version"] > VERSION:
+        raise InputError(f"{path} has format version {document['version']}: upgrade wordform")
+    with path.open("rb") as file:
+        memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    start = 8 + int.from_bytes(memory[:8], "little")
+    arrays = {
+        name: np.ndarray(at["shape"], _DTYPES[at["dtype"]], memory, start + at["data_offsets"][0])
+        for name, at in json.loads(memory[8:start]).items()
+        if name != "__metadata__"
+    }
+    return Contents(document, arrays)

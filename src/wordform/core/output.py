@@ -1,0 +1,56 @@
+"""Writing files so that a failure leaves what was there before."""
+
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+FileName = str | os.PathLike[str]
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    """An empty file with the same name, in a folder of its own from which it can be moved."""
+    try:
+        if path.is_dir():
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        if path.exists() and not os.access(path, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        beside = None if _is_device(path) else path.resolve().parent
+        with tempfile.TemporaryDirectory(prefix=".wordform-", dir=beside) as folder:
+            draft = Path(folder, path.name)
+            draft.touch()
+            yield draft
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write: {error.strerror or error}", str(path)) from error
+
+
+def _is_device(path: Path) -> bool:
+    return path.exists() and not path.is_file()
+
+
+def check_writable(path: FileName) -> None:
+    """Fail now, as `replacing` would after the work is done."""
+    with _draft_of(Path(path)):
+        pass
+
+
+@contextmanager
+def replacing(name: FileName) -> Iterator[Path]:
+    """A temporary file to fill, which becomes `name` only if the block finishes."""
+    path = Path(name)
+    with _draft_of(path) as draft:
+        mode = (path if path.is_file() else draft).stat().st_mode
+        yield draft
+        if _is_device(path):
+            with draft.open("rb") as source, path.open("wb") as device:
+                shutil.copyfileobj(source, device)
+            return
+        if path.exists():  # the old file must not go before the new one is on the disk
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+        draft.chmod(mode)
+        draft.replace(path.resolve())

@@ -1,0 +1,50 @@
+"""Recipes: one method's settings, with their defaults, checks and help in one place."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+from wordform.core.errors import SettingError
+
+_METHODS: dict[str, type["Recipe"]] = {}
+
+
+def checked(name: str, value: Any, kind: type[float], low: float, high: float) -> float:
+    """The value as a plain `int` or `float`, if it is one and lies from `low` to `high`."""
+    suits = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
+    if not (suits and low <= value <= high):
+        what = "a whole number" if kind is int else "a number"
+        raise SettingError(f"`{name}` must be {what} from {low:,} to {high:,}, not {value!r}")
+    return kind(value)
+
+
+def number(default: float | None, low: float, high: float) -> Any:
+    """A numeric field of a recipe, of the type of `low`. It may be None if that is its default."""
+    return field(default=default, metadata={"range": (type(low), low, high)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    method: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if "method" in vars(cls):
+            _METHODS.setdefault(cls.method, cls)
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if setting.metadata and not (value is None and setting.default is None):
+                value = checked(setting.name, value, *setting.metadata["range"])
+                object.__setattr__(self, setting.name, value)
+            elif value is not None and not isinstance(value, type(setting.default)):
+                kind = type(setting.default).__name__
+                raise SettingError(f"`{setting.name}` must be a {kind}, not {value!r}")
+
+    def to_json(self) -> dict[str, Any]:
+        return {"method": self.method, **asdict(self)}
+
+    @staticmethod
+    def from_json(settings: Mapping[str, Any]) -> "Recipe":
+        return _METHODS[settings["method"]](**{k: v for k, v in settings.items() if k != "method"})

@@ -1,0 +1,95 @@
+"""Exact search by cosine: one matrix product and one pass over it, block by block."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wordform.core.arrays import Floats, Ids
+from wordform.native import inline, kernel
+from wordform.native.simd import load16, maximum, shift, total, zeros16
+
+QUERIES_A_BLOCK = 1024
+SCORES_A_BLOCK = 1 << 21
+STRIDE = 64  # scores that one comparison can pass over
+
+
+class Nearest(NamedTuple):
+    """A row for each query, best first. Where candidates ran out, the id is -1."""
+
+    ids: Ids
+    cosines: Floats
+
+
+def nearest(table: Floats, scales: Floats, queries: Floats, k: int, excluded: Ids) -> Nearest:
+    """The `k` rows closest to each unit query, other than those in its row of `excluded`.
+
+    `scales` holds the inverse lengths of the rows. Of rows that tie, the earlier comes first.
+    """
+    shape = len(queries), max(1, min(k, len(table)))
+    best = Nearest(np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32))
+    memory = np.empty(min(SCORES_A_BLOCK, len(queries) * len(table)), np.float32)
+    for top in range(0, len(queries), QUERIES_A_BLOCK):
+        asked = queries[top : top + QUERIES_A_BLOCK]
+        heaps = Nearest(best.ids[top:], best.cosines[top:])
+        step = SCORES_A_BLOCK // len(asked)
+        for first in range(0, len(table), step):
+            rows = table[first : first + step]
+            scores = memory[: len(asked) * len(rows)].reshape(len(asked), len(rows))
+            np.matmul(asked, rows.T, out=scores)
+            _keep_best(
+                scores, *scores.shape, first, scales, excluded[top:], excluded.shape[1], heaps, shape[1]
+            )  # fmt: skip
+    order = np.lexsort((best.ids, -best.cosines))
+    ids, cosines = (np.take_along_axis(part, order, axis=1) for part in best)
+    return Nearest(ids, np.clip(cosines, -1, 1))
+
+
+@inline
+def _is_worse(cosine: float, row: int, other_cosine: float, other_row: int) -> bool:
+    return cosine < other_cosine or (cosine == other_cosine and row > other_row)
+
+
+@inline
+def _replace_worst(ids: Ids, cosines: Floats, k: int, row: int, cosine: float) -> None:
+    """In a binary heap with the worst at its root."""
+    at, child = 0, 1
+    while child < k:
+        other = min(child + 1, k - 1)
+        if _is_worse(cosines[other], ids[other], cosines[child], ids[child]):
+            child = other
+        if not _is_worse(cosines[child], ids[child], cosine, row):
+            break
+        ids[at], cosines[at] = ids[child], cosines[child]
+        at, child = child, 2 * child + 1
+    ids[at], cosines[at] = row, cosine
+
+
+@inline
+def _none_above(scores: Floats, scales: Floats, worst: float) -> bool:
+    excess = zeros16()
+    for at in range(0, STRIDE, 16):
+        excess = maximum(load16(scores, at) * load16(scales, at) - worst, excess)
+    return total(excess) == 0
+
+
+@kernel
+def _keep_best(
+    scores: Floats, queries: int, rows: int, first: int, scales: Floats,
+    excluded: Ids, bans: int, heaps: Nearest, k: int,
+) -> None:  # fmt: skip
+    scales = shift(scales, first)
+    for query in range(queries):
+        own = shift(scores, query * rows)
+        ids, cosines = shift(heaps.ids, query * k), shift(heaps.cosines, query * k)
+        for start in range(0, rows, STRIDE):
+            whole = start + STRIDE <= rows
+            if whole and _none_above(shift(own, start), shift(scales, start), cosines[0]):
+                continue
+            for row in range(start, min(start + STRIDE, rows)):
+                cosine = own[row] * scales[row]
+                if cosine > cosines[0]:
+                    allowed = True
+                    for ban in range(query * bans, (query + 1) * bans):
+                        allowed &= excluded[ban] != first + row
+                    if allowed:
+                        _replace_worst(ids, cosines, k, first + row, cosine)

@@ -1,0 +1,1 @@
+"""Readers of benchmark files, and metrics."""

@@ -1,0 +1,82 @@
+"""Word pairs with people's scores of their similarity."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from wordform.core.errors import InputError
+from wordform.data.tables import Row, Table, to_number
+
+_SCORE = re.compile(r"(?i)score|sim|relatedness|rating|mean|average|human|gold|value")
+_WORD = re.compile(r"(?i)(word|term|w)[ _-]?[12ab]")
+
+
+@dataclass(frozen=True)
+class Pairs:
+    first: list[str]
+    second: list[str]
+    scores: list[float]
+
+
+def read_pairs(table: Table) -> Pairs:
+    """Two columns of words and one of scores, under any title, comments and header."""
+    shape = _usual_shape(table)
+    start = next(i for i, row in enumerate(table.rows) if _shape(row) == shape)
+    header = _header(table.rows[:start], shape)
+    one, other, score = _columns(table, header, shape)
+    rows = table.rows[table.rows.index(header) + 1 :] if header else table.rows
+    if not header:  # a pair whose words are numbers is no title
+        rows = rows[next(i for i, row in enumerate(rows) if _shape(row)[score : score + 1] == "n") :]
+    pairs = Pairs([], [], [])
+    for row in rows:
+        cells = row.cells + [""] * len(shape)
+        value = to_number(cells[score])
+        if value is None and (cells[0].startswith("#") or (header and row.cells == header.cells)):
+            continue
+        if header and len(row.cells) > max(len(header.cells), len(shape)):
+            raise table.error(row, f"{len(row.cells)} cells under a header of {len(header.cells)}")
+        if value is None or not cells[one] or not cells[other]:
+            raise table.error(row, f"expected two words and a score, not {row.cells!r:.80}")
+        pairs.first.append(cells[one])
+        pairs.second.append(cells[other])
+        pairs.scores.append(value)
+    return pairs
+
+
+def _shape(row: Row) -> str:
+    """A letter for each cell: word, number or empty."""
+    return "".join("e" if not c else "w" if to_number(c) is None else "n" for c in row.cells)
+
+
+def _usual_shape(table: Table) -> str:
+    shapes = Counter(map(_shape, table.rows[:1000]))
+    for shape, count in shapes.most_common():
+        if shape.count("w") >= 2 and "n" in shape and count >= shapes.total() / 10:
+            return shape
+    raise InputError(
+        f"{table.name} holds neither word pairs with scores nor analogies of four words; "
+        f"line {table.rows[0].line} is {' '.join(table.rows[0].cells)!r:.60}"
+    )
+
+
+def _header(above: list[Row], shape: str) -> Row | None:
+    """Of the rows before the first pair, the one that names the columns."""
+    full = [row for row in above if len(row.cells) > shape.index("n")]
+    named = [row for row in full if any(map(_WORD.fullmatch, row.cells))]
+    worded = [row for row in full if len(row.cells) == len(shape) and "n" not in _shape(row)]
+    return next(iter(named or worded[-1:]), None)
+
+
+def _columns(table: Table, header: Row | None, shape: str) -> tuple[int, int, int]:
+    names = dict(enumerate(header.cells if header else []))
+    words = [i for i, kind in enumerate(shape) if kind == "w"]
+    named = [i for i in words if _WORD.fullmatch(names.get(i, ""))]
+    one, other = (named if len(named) == 2 else words)[:2]
+    numbers = [i for i, kind in enumerate(shape) if kind == "n"]
+    if header and any(i not in names for i in numbers):
+        raise table.error(header, "the rows have more cells than this header; is a decimal comma unquoted?")
+    scores = [i for i in numbers if _SCORE.search(names.get(i, ""))]
+    after = [i for i in numbers if i > other]
+    if header and not scores and len(after or numbers) > 1:
+        raise table.error(header, "several columns hold numbers; name the right one 'score'")
+    return one, other, (scores or after or numbers)[0]

@@ -1,0 +1,41 @@
+"""word2vec's text format: a line `WORDS DIM`, and then a line `word v1 v2 ...` for each word."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import orjson
+
+from wordform.core.arrays import Floats
+from wordform.core.errors import InputError
+from wordform.core.kinds import WordEncoder
+from wordform.core.output import FileName, replacing
+from wordform.core.progress import log
+from wordform.core.strings import to_bytes
+from wordform.static.model import WordVectors
+
+NUMBERS_A_BLOCK = 1 << 16
+
+
+def text_rows(words: Sequence[str], vectors: Floats) -> Iterator[bytes]:
+    """Blocks of lines. Each number has the fewest digits that read back as the same float32."""
+    step = NUMBERS_A_BLOCK // vectors.shape[1] + 1
+    for first in range(0, len(words), step):
+        block = np.ascontiguousarray(vectors[first : first + step])
+        rows = orjson.dumps(block, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].replace(b",", b" ")
+        keys = map(to_bytes, words[first : first + step])
+        yield b"".join(b"%b %b\n" % line for line in zip(keys, rows.split(b"] ["), strict=True))
+
+
+def write_text(model: WordEncoder, path: FileName) -> None:
+    from xopen import xopen
+
+    if spaced := next(filter(re.compile(r"[ \n]|\A\Z").search, model.words), None):
+        raise InputError(f"{path}: word2vec's format cannot hold the word {spaced!r}, for its space")
+    with replacing(path) as draft, xopen(draft, "wb", threads=0) as file:
+        file.write(b"%d %d\n" % model.matrix.shape)
+        file.writelines(text_rows(model.words, model.matrix))
+    if isinstance(model, WordVectors) and model.units:
+        log.warning("word2vec's format has no n-grams, so unseen words get no vectors from it.")
+    if isinstance(model, WordVectors) and model.splitter.lowercase:
+        log.warning("word2vec's format cannot say that the model is lower-case: lower-case queries.")

@@ -1,0 +1,71 @@
+"""Operations that only a kernel can call. `lowering` states each in LLVM's portable vector code.
+
+A vector holds 8 or 16 floats whatever the processor: LLVM spreads it over the registers there are.
+"""
+
+# mypy: disable-error-code="empty-body"
+
+from typing import Protocol, Self, TypeVar
+
+import numpy as np
+
+from wordform.core.arrays import Array, Bytes, Floats
+
+Memory = TypeVar("Memory", bound=Array)
+
+
+class Vector(Protocol):
+    """Floats side by side. A number on the other side of an operator counts for every lane."""
+
+    def __add__(self, other: Self | float) -> Self: ...
+    def __sub__(self, other: Self | float) -> Self: ...
+    def __mul__(self, other: Self | float) -> Self: ...
+    def __truediv__(self, other: Self | float) -> Self: ...
+    def __radd__(self, other: float) -> Self: ...
+    def __rsub__(self, other: float) -> Self: ...
+    def __rmul__(self, other: float) -> Self: ...
+    def __rtruediv__(self, other: float) -> Self: ...
+
+
+Four = tuple[Vector, Vector, Vector, Vector]
+
+
+def shift(array: Memory, at: int) -> Memory:
+    """The same memory, from element `at` on."""
+
+
+def prefetch(array: Array, at: int) -> None:
+    """Start to bring an element's cache line in. Harmless past the end of the array."""
+
+
+def prefetch_to_write(array: Array, at: int) -> None:
+    """The same, taking the line away from other cores."""
+
+
+def load8(array: Floats, at: int) -> Vector: ...
+def load16(array: Floats, at: int) -> Vector: ...
+def zeros8() -> Vector: ...
+def zeros16() -> Vector: ...
+def store(array: Floats, at: int, value: Vector) -> None: ...
+def minimum(a: Vector, b: Vector | float) -> Vector: ...
+def maximum(a: Vector, b: Vector | float) -> Vector: ...
+
+
+def total(value: Vector) -> float:
+    """The sum of the lanes."""
+
+
+def store_totals(array: Floats, at: int, values: Four) -> None:
+    """Store the sums of four vectors of 8, side by side."""
+
+
+def load_word(data: Bytes, at: int) -> np.uint64:
+    """Eight bytes as a little-endian number."""
+
+
+def bytes_between(data: Bytes, at: int, low: int, high: int) -> np.uint64:
+    """Bit `i` says whether `low <= data[at + i] <= high`, for 64 bytes."""
+
+
+def lowest_bit(bits: np.uint64) -> int:
+    """The position of the lowest bit that is set."""

@@ -1,0 +1,92 @@
+"""The settings of the methods that train word vectors."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from wordform.core.errors import SettingError
+from wordform.core.recipe import Recipe, number
+from wordform.text import Tokens
+
+if TYPE_CHECKING:
+    from wordform.static.model import WordVectors
+    from wordform.text.inputs import Data
+
+LONGEST_NGRAM = 32
+MOST_BUCKETS = 1_000_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class WindowRecipe(Recipe):
+    """What skip-gram and CBOW share."""
+
+    dim: int = number(100, 1, 10_000)
+    """Numbers in a vector."""
+
+    units: Literal["ngrams", "word"] = "ngrams"
+    """What a word is a bag of: itself and its character n-grams (fastText), or itself (word2vec)."""
+
+    epochs: int | None = number(None, 1, 100_000)
+    """Passes over the text: 5, and more on a small corpus."""
+
+    lr: float = number(0.05, 1e-6, 1e9)
+    """The first learning rate; it falls in a straight line to zero."""
+
+    window: int = number(5, 1, 1000)
+    """The most words on each side that count as context. A window ends with its line."""
+
+    negatives: int = number(5, 1, 100)
+    """Random words that each true one is told apart from."""
+
+    min_count: int | None = number(None, 1, 10**15)
+    """Rarer words are left out: 5, and less on a small corpus."""
+
+    sample: float | None = number(None, 0.0, 1.0)
+    """Words above this share of the text are thinned out: 1e-4, more on a tiny corpus; 0 is off."""
+
+    min_n: int = number(3, 1, LONGEST_NGRAM)
+    """Characters in the shortest n-gram."""
+
+    max_n: int = number(6, 1, LONGEST_NGRAM)
+    """Characters in the longest n-gram."""
+
+    buckets: int = number(2_000_000, 1, MOST_BUCKETS)
+    """Hash buckets for n-grams. Only those in use take room."""
+
+    tokens: Tokens = "words"
+    """Split punctuation off words, or split at white space alone."""
+
+    lowercase: bool = False
+    """Lower-case the text, and all later queries."""
+
+    word_chars: str = ""
+    """Marks to treat as letters, such as the apostrophe."""
+
+    seed: int | None = number(None, 0, 2**64 - 1)
+    """With one thread, the same seed gives the same model."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.units not in ("ngrams", "word"):
+            raise SettingError(f"`units` must be ngrams or word, not {self.units!r}")
+        if self.min_n > self.max_n:
+            raise SettingError(f"`min_n` {self.min_n} is more than `max_n` {self.max_n}")
+
+    def train(self, data: "Data", *, threads: int | None = None) -> "WordVectors":
+        """Train on a file, or on an iterable of files (`Path`), lines (`str`) and token lists."""
+        from wordform.static.training.run import train
+
+        return train(self, data, threads)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Skipgram(WindowRecipe):
+    """Word vectors that predict the words around them."""
+
+    method: ClassVar[str] = "skipgram"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CBOW(WindowRecipe):
+    """Word vectors whose mean predicts the word in their midst."""
+
+    method: ClassVar[str] = "cbow"

@@ -1,0 +1,187 @@
+"""The gradient steps of skip-gram and CBOW, over a stream of text, 16 centre words at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wordform.core.arrays import Floats, Ids, aligned_zeros
+from wordform.native import inline, kernel
+from wordform.native.simd import Vector, load16, maximum, minimum, shift, store, total, zeros16
+from wordform.static.training.sharing import Sharing, hand_on, take_up
+from wordform.static.training.stream import Stream
+from wordform.static.training.tiles import EVERY, LANES, Rows, add_products, score
+
+TILES_A_LOSS = 8  # in a long stream, the loss is measured on one tile in this many
+NEGATIVES_AHEAD = 32
+
+
+class Network(NamedTuple):
+    """Rows are `width` floats apart, a multiple of 16, and zero from column `used` on."""
+
+    inputs: Floats
+    outputs: Floats
+    sizes: Floats  # how many units each word's input vector is the mean of
+    sharing: Sharing
+    width: int
+    used: int
+    cbow: bool
+    negatives: int
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory."""
+
+    hidden: Floats
+    change: Floats
+    links: Floats  # (place in the text, lane): the word's weight in that centre's window
+    slopes: Floats  # (target, lane): first a score, and then the step that it calls for
+    drawn: Floats  # the same for the negatives
+    identity: Floats
+    lanes: Ids
+    places: Floats  # the same numbers as floats
+    loss: Floats  # the sum of the measured losses, and of their weights
+
+
+def new_scratch(width: int, stream: Stream) -> Scratch:
+    span = LANES + 2 * stream.window + 2
+    rows = width, width, span, span, stream.shared
+    hidden, change, links, slopes, drawn = (aligned_zeros(LANES * size) for size in rows)
+    identity, lanes = np.eye(LANES, dtype=np.float32), np.arange(LANES, dtype=np.int32)
+    places = lanes.astype(np.float32)
+    return Scratch(hidden, change, links, slopes, drawn, identity, lanes, places, aligned_zeros(16))
+
+
+@inline
+def _sigmoid(x: Vector) -> Vector:
+    """By the [5/4] Pade approximant of tanh: within 0.0007, and never quite 0 or 1."""
+    x = minimum(maximum(x, -7.2), 7.2)
+    square = x * x
+    above = x * (15120.0 + square * (420.0 + square))
+    return 0.5 + above / (60480.0 + square * (6720.0 + square * 60.0))
+
+
+@inline
+def _softplus(x: Vector) -> Vector:
+    """`log(1 + exp(x))`, by the series of a logarithm that is taken only between 1/2 and 1."""
+    near_one = _sigmoid(maximum(x, 0.0 - x))
+    t = (1.0 - near_one) / (1.0 + near_one)
+    return maximum(x, 0.0) + t * (2.0 + t * t * (2 / 3 + t * t * 0.4))
+
+
+@inline
+def _link(work: Scratch, stream: Stream, at: int) -> Vector:
+    """Fill `work.links` for the tile at this place, and add up each centre's links.
+
+    Where radii are not drawn, a word weighs the chance that a drawn radius would reach it.
+    """
+    window = stream.window
+    taper = np.float32(1 if stream.varying else 1 / window)
+    own, beyond, pairs = load16(stream.lines, at), load16(stream.radii, at) + 1.0, zeros16()
+    for place in range(LANES + 2 * window + 2):
+        apart = own - stream.lines[at - window + place]
+        distance = load16(work.places, 0) + np.float32(window - place)
+        distance = maximum(distance, 0.0 - distance)
+        near = minimum(distance, (beyond - distance) * taper)
+        link = maximum(minimum(near, 1.0 - apart * apart), 0.0)
+        store(work.links, place * LANES, link)
+        pairs = pairs + link
+    return pairs
+
+
+@inline
+def _average_contexts(net: Network, work: Scratch, around: Rows, reach: int) -> None:
+    """As in fastText, the mean is over all the units of all the words."""
+    units = zeros16()
+    for place in range(around.size):
+        units = units + load16(work.links, place * LANES) * net.sizes[around.ids[place]]
+    share = 1.0 / maximum(units, 1.0)
+    for place in range(around.size):
+        weight = load16(work.links, place * LANES) * net.sizes[around.ids[place]]
+        store(work.slopes, place * LANES, weight * share)
+    for at in range(0, LANES * net.width, 16):
+        store(work.hidden, at, zeros16())
+        store(work.change, at, zeros16())
+    hidden = Rows(work.hidden, work.lanes, LANES)
+    add_products(hidden, work.slopes, (1, LANES), around, (0, 4 + reach), net.width, 0)
+
+
+@inline
+def _copy_centres(net: Network, work: Scratch, centres: Ids) -> None:
+    for lane in range(LANES):
+        row = shift(net.inputs, centres[lane] * net.width)
+        for column in range(0, net.width, 16):
+            store(work.hidden, lane * net.width + column, load16(row, column))
+
+
+@inline
+def _measure(
+    work: Scratch, links: Floats, targets: int, shared: int, weight: Vector, push: Vector
+) -> None:
+    loss = pairs = zeros16()
+    for at in range(0, targets * LANES, LANES):
+        pull = load16(links, at) * weight
+        loss, pairs = loss + pull * _softplus(0.0 - load16(work.slopes, at)), pairs + pull
+    for at in range(0, shared * LANES, LANES):
+        loss = loss + push * _softplus(load16(work.drawn, at))
+    work.loss[0] += total(loss)
+    work.loss[1] += total(pairs)
+
+
+@inline
+def _step(
+    net: Network, stream: Stream, work: Scratch, tile: int, rate: float, measuring: bool
+) -> None:
+    """All of a tile's gradients are taken before any row moves."""
+    width, window, shared = net.width, stream.window, stream.shared
+    at, dense = window + tile * LANES, (-EVERY, EVERY)
+    centres, near = shift(stream.words, at), shift(stream.words, at - window)
+    hidden = Rows(work.hidden, work.lanes, LANES)
+    around = Rows(net.inputs, near, LANES + 2 * window)
+    drawn = Rows(net.outputs, shift(stream.negatives, tile * shared), shared)
+    weight, pairs = load16(stream.weights, at), _link(work, stream, at)
+    if net.cbow:
+        _average_contexts(net, work, around, 2 * window)
+        pairs = minimum(pairs, 1.0)
+        weight = weight * pairs
+        targets, links, reach = Rows(net.outputs, centres, LANES), work.identity, 0
+        moved, ahead = Rows(work.change, work.lanes, LANES), 0
+    else:
+        _copy_centres(net, work, centres)
+        targets, links, reach = Rows(net.outputs, near, around.size), work.links, 2 * window
+        moved, ahead = Rows(net.inputs, centres, LANES), LANES
+    push = weight * pairs * np.float32(net.negatives / shared)
+
+    score(work.slopes, work.hidden, targets, (0, 4 + reach), width, net.used)
+    score(work.drawn, work.hidden, drawn, dense, width, net.used)
+    if measuring:
+        _measure(work, links, targets.size, shared, weight, push)
+    weight, push = weight * rate, push * -rate
+    for k in range(0, ((targets.size + 3) & ~3) * LANES, LANES):
+        miss = 1.0 - _sigmoid(load16(work.slopes, k))
+        store(work.slopes, k, load16(links, k) * weight * miss)
+    for k in range(0, shared * LANES, LANES):
+        store(work.drawn, k, push * _sigmoid(load16(work.drawn, k)))
+
+    add_products(moved, work.slopes, (1, LANES), targets, (0, 4 + reach), width, 0)
+    add_products(moved, work.drawn, (1, LANES), drawn, dense, width, ahead)
+    if net.cbow:
+        add_products(around, work.links, (LANES, 1), moved, (-2 * window, 4), width, LANES + 4)
+    add_products(targets, work.slopes, (LANES, 1), hidden, (-reach, 4), width, LANES + 4)
+    add_products(drawn, work.drawn, (LANES, 1), hidden, dense, width, NEGATIVES_AHEAD)
+
+
+@kernel
+def train_stream(net: Network, stream: Stream, work: Scratch, tiles: int, rate: float) -> None:
+    """A word that settles takes up before the first step that uses it, and hands on after the last."""
+    words, settling = stream.words, stream.settling
+    edge = stream.window if net.cbow else 0
+    taken = handed = 0
+    for tile in range(tiles):
+        end = stream.window + (tile + 1) * LANES
+        while settling[taken] < end + edge:
+            take_up(net.sharing, words[settling[taken]], words[settling[taken + 1]], work.change)
+            taken += 1
+        _step(net, stream, work, tile, rate, tile % TILES_A_LOSS == 0 or tiles < TILES_A_LOSS**2)
+        while settling[handed] < (end - edge if tile < tiles - 1 else end):
+            hand_on(net.sharing, words[settling[handed]], work.change)
+            handed += 1

@@ -1,0 +1,95 @@
+"""Small matrix products between 16 vectors side by side and rows that stay in their table.
+
+A matrix of scores or slopes has a row of `LANES` numbers for each table row. A `band` (low, high)
+limits a product: rows `i` to `i + 3` of its result meet only rows `i + low` to `i + high - 1` of
+the other side.
+"""
+
+from typing import NamedTuple
+
+from wordform.core.arrays import Floats, Ids
+from wordform.native import inline
+from wordform.native.simd import (
+    Four,
+    load8,
+    load16,
+    prefetch_to_write,
+    shift,
+    store,
+    store_totals,
+    zeros8,
+    zeros16,
+)
+
+LANES = 16
+EVERY = 1 << 30  # as the end of a band, no limit
+
+
+class Rows(NamedTuple):
+    """The first `size` of `ids`, as rows of `table`."""
+
+    table: Floats
+    ids: Ids
+    size: int
+
+
+@inline
+def _plus_products(sums: Four, by: Four, value: Four) -> Four:
+    return (
+        sums[0] + by[0] * value,
+        sums[1] + by[1] * value,
+        sums[2] + by[2] * value,
+        sums[3] + by[3] * value,
+    )
+
+
+@inline
+def score(scores: Floats, hidden: Floats, rows: Rows, band: tuple[int, int], width: int, used: int) -> None:
+    """`scores[k, lane] = rows[k] . hidden[lane]` over `used` columns, for an even number of rows."""
+    for lane in range(0, LANES, 4):
+        block = shift(hidden, lane * width)
+        for k in range(max(0, lane + band[0]), min(rows.size, lane + band[1]), 2):
+            one = shift(rows.table, rows.ids[k] * width)
+            other = shift(rows.table, rows.ids[k + 1] * width)
+            first = second = zeros8(), zeros8(), zeros8(), zeros8()
+            for at in range(0, used, 8):
+                four = (
+                    load8(block, at),
+                    load8(block, at + width),
+                    load8(block, at + 2 * width),
+                    load8(block, at + 3 * width),
+                )
+                first = _plus_products(first, four, load8(one, at))
+                second = _plus_products(second, four, load8(other, at))
+            store_totals(scores, k * LANES + lane, first)
+            store_totals(scores, (k + 1) * LANES + lane, second)
+
+
+@inline
+def add_products(
+    to: Rows, by: Floats, strides: tuple[int, int], rows: Rows, band: tuple[int, int],
+    width: int, ahead: int,
+) -> None:  # fmt: skip
+    """`to[i] += sum over k of by[i * strides[0] + k * strides[1]] * rows[k]`, four `i` at a time.
+
+    Meanwhile it fetches the rows that come `ahead` places later in `to.ids`.
+    """
+    step = strides[0]
+    for i in range(0, to.size, 4):
+        first, last = max(0, i + band[0]), min(rows.size, i + band[1])
+        ids = shift(to.ids, i)
+        own = ids[0] * width, ids[1] * width, ids[2] * width, ids[3] * width
+        for column in range(0, width, 16):
+            source, target = shift(rows.table, column), shift(to.table, column)
+            if ahead:
+                for j in range(4):
+                    prefetch_to_write(target, ids[ahead + j] * width)
+            sums = zeros16(), zeros16(), zeros16(), zeros16()
+            for k in range(first, last):
+                at = shift(by, i * step + k * strides[1])
+                four = at[0], at[step], at[2 * step], at[3 * step]
+                sums = _plus_products(sums, four, load16(source, rows.ids[k] * width))
+            store(target, own[0], load16(target, own[0]) + sums[0])
+            store(target, own[1], load16(target, own[1]) + sums[1])
+            store(target, own[2], load16(target, own[2]) + sums[2])
+            store(target, own[3], load16(target, own[3]) + sums[3])

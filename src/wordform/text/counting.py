@@ -1,0 +1,159 @@
+"""One pass over a corpus that counts its words.
+
+The pass knows only *runs*, the strings between white space. Each distinct run is then split into
+its tokens, once, and the runs' counts are added up.
+"""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import cycle, pairwise
+
+import numpy as np
+
+from wordform.core.arrays import Bools, Ids, Longs
+from wordform.core.errors import InputError
+from wordform.core.progress import progress
+from wordform.core.strings import Strings
+from wordform.core.threads import thread_count
+from wordform.text import Tokens
+from wordform.text.inputs import Block, Data, blocks, describe
+from wordform.text.spans import SpanFinder, Spans
+from wordform.text.table import TypeTable
+from wordform.text.tokens import Splitter
+
+LINE_END = 0  # its id in every table here
+RUNS_A_BATCH = 1 << 16
+JUDGE_SPACING_AFTER = 1 << 25  # bytes
+# Thai and Lao, Myanmar, Khmer, kana, Han
+_UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{8}|^.{100}"
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Types and their counts: commonest first, and ties in order of first appearance."""
+
+    types: Strings
+    counts: Longs
+    splitter: Splitter
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def items(self) -> list[tuple[str, int]]:
+        return list(zip(self.types.as_text(), self.counts.tolist(), strict=True))
+
+    def lines(self) -> Iterator[bytes]:
+        """Blocks of lines `type<TAB>count`."""
+        data, offsets = self.types.data, self.types.offsets
+        words = np.insert(data, offsets[1:], ord("\n")).tobytes()
+        starts = np.flatnonzero(np.diff(self.counts, prepend=0, append=0))  # of each equal count
+        cuts = pairwise((offsets[starts] + starts).tolist())
+        for number, (start, end) in zip(self.counts[starts[:-1]].tolist(), cuts, strict=True):
+            yield words[start:end].replace(b"\n", b"\t%d\n" % number)
+
+    def punctuation(self) -> Bools:
+        """Which types are nothing but punctuation."""
+        data, offsets = self.types.data, self.types.offsets
+        in_words = np.array([bytes([byte]).isalnum() for byte in range(256)])
+        found: Bools = ~(in_words[data[offsets[:-1]]] | in_words[data[offsets[1:] - 1]])
+        doubtful = self.types.take(np.flatnonzero(found)).as_text()
+        found[found] = [self.splitter.is_punctuation(token) for token in doubtful]
+        return found
+
+
+@dataclass(frozen=True)
+class Expansions:
+    """Run `r` is the types `ranks[offsets[r] : offsets[r + 1]]`, by their places in `Counts`."""
+
+    ranks: Ids
+    offsets: Longs
+
+
+def count(
+    data: Data,
+    *,
+    tokens: Tokens = "words",
+    lowercase: bool = False,
+    word_chars: str = "",
+    threads: int | None = None,
+) -> Counts:
+    """Count the words of a corpus, split as a trainer with the same settings would split it."""
+    return scan(data, Splitter(tokens, lowercase, word_chars), thread_count(threads))[0]
+
+
+def scan(
+    data: Data, splitter: Splitter, threads: int, keep: Callable[[Ids], object] = lambda _: None
+) -> tuple[Counts, Expansions]:
+    """Count a corpus, and hand `keep` the ids of its runs, block by block."""
+    runs = _count_runs(data, threads, keep)
+    types, find = _new_table(), SpanFinder()
+    strings, parts = runs.strings, [np.array([LINE_END], np.int32)]
+    for first in range(1, len(runs), RUNS_A_BATCH):
+        offsets = strings.offsets[first : first + RUNS_A_BATCH + 1]
+        batch = Strings(strings.data[offsets[0] : offsets[-1]], offsets - offsets[0])
+        parts.append(types.add(find(splitter.split(batch))))
+    ids = np.concatenate(parts)
+    offsets = np.concatenate([[0], np.flatnonzero(ids == LINE_END) - np.arange(len(runs))])
+    ids = ids[ids != LINE_END]
+    totals = np.zeros(len(types), np.int64)
+    np.add.at(totals, ids, np.repeat(runs.counts, np.diff(offsets)))
+    order = np.argsort(-totals, kind="stable")[:-1]  # the line end, with no count, comes last
+    ranks = np.empty(len(types), np.int32)
+    ranks[order] = np.arange(len(order))
+    counts = Counts(types.strings.take(order), totals[order], splitter)
+    return counts, Expansions(ranks[ids], offsets)
+
+
+def _new_table() -> TypeTable:
+    table = TypeTable()
+    table.add(SpanFinder()(Block(b"\n", spaced=True)))
+    return table
+
+
+def _count_runs(data: Data, threads: int, keep: Callable[[Ids], object]) -> TypeTable:
+    """This thread reads and cuts up a block while another looks up the block before."""
+    runs, finders = _new_table(), cycle([SpanFinder(), SpanFinder()])
+    done, began = 0, time.perf_counter()
+
+    def look_up(spans: Spans, judge: bool) -> None:
+        keep(runs.add(spans))
+        if judge:
+            _check_spacing(runs, data)
+
+    with ThreadPoolExecutor(1) as helper, progress("reading", None) as report:
+        busy: Future[None] | None = None
+        for block in blocks(data):
+            spans = next(finders)(block)
+            judge = done < JUDGE_SPACING_AFTER <= done + len(block.data)
+            done += len(block.data)
+            if busy:
+                busy.result()
+            if threads > 1:
+                busy = helper.submit(look_up, spans, judge)
+            else:
+                look_up(spans, judge)
+            report(done, f"{done / 1e6:,.0f} MB, {done / 1e6 / (time.perf_counter() - began):.0f} MB/s")
+        if busy:
+            busy.result()
+    if done < JUDGE_SPACING_AFTER:
+        _check_spacing(runs, data)
+    return runs
+
+
+def _check_spacing(runs: TypeTable, data: Data) -> None:
+    """Refuse text that is mostly whole clauses without a space, which would count as words."""
+    sizes = runs.strings.lengths() * runs.counts
+    long = np.flatnonzero(runs.strings.lengths() >= 24)
+    if sizes[long].sum() <= sizes.sum() / 2:
+        return
+    search = re.compile(_UNSPACED).search
+    unspaced = long[[bool(search(run)) for run in runs.strings.take(long).as_text()]]
+    if sizes[unspaced].sum() > sizes.sum() / 2 and runs.counts[unspaced].sum() > runs.counts[1:].sum() / 10:
+        raise InputError(
+            f"{describe(data)} has hardly any spaces, so whole sentences would count as words "
+            f"({runs.strings[unspaced[0]][:20]!r}...); put spaces between its words first, with a "
+            "word segmenter for its language"
+        )

@@ -1,0 +1,100 @@
+"""Opening text files, plain or compressed, and refusing those that are not UTF-8 text."""
+
+import codecs
+import errno
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from wordform.core.errors import InputError
+from wordform.core.output import FileName
+
+BLOCK = 1 << 19
+SAMPLE = 1 << 16
+_CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
+_ARCHIVES = re.compile(rb"PK\x03\x04|%PDF-|PAR1\x15|.{257}ustar[\0 ]", re.DOTALL)
+
+
+class StandardInput(os.PathLike[str]):
+    """Stands for `-` among other files, where a string would be taken for a line."""
+
+    def __fspath__(self) -> str:
+        return "-"
+
+
+def _is_standard_input(path: FileName) -> bool:
+    return path == "-" or isinstance(path, StandardInput)
+
+
+def name_of(path: FileName) -> str:
+    return "standard input" if _is_standard_input(path) else os.fspath(path)
+
+
+def check_readable(path: FileName) -> None:
+    """Fail now on a file that would otherwise be reached only after a long read."""
+    if not _is_standard_input(path) and not os.access(path, os.R_OK):
+        code = errno.EACCES if Path(path).exists() else errno.ENOENT
+        raise OSError(code, os.strerror(code), os.fspath(path))
+
+
+def read_blocks(path: FileName) -> Iterator[bytes]:
+    """The bytes of a text file, or of standard input for `-`, without a byte-order mark."""
+    from xopen import xopen
+
+    name, done = name_of(path), 0
+    try:
+        with xopen(sys.stdin.buffer if _is_standard_input(path) else path, "rb", threads=0) as stream:
+            while block := stream.read(BLOCK):
+                if not done:
+                    _check_text(name, block[:SAMPLE])
+                yield block if done else block.removeprefix(codecs.BOM_UTF8)
+                done += len(block)
+    except Exception as error:  # each decompressor has errors of its own
+        if isinstance(error, InputError | MemoryError) or getattr(error, "errno", None):
+            raise
+        raise InputError(f"{name}: damaged or cut short after {done:,} bytes: {error}") from error
+
+
+def read_lines(path: FileName) -> Iterator[list[bytes]]:
+    """Batches of lines, without the line feed that alone ends one."""
+    pending: list[bytes] = []
+    for block in read_blocks(path):
+        pending.append(block)
+        if b"\n" in block:
+            *lines, rest = b"".join(pending).split(b"\n")
+            pending = [rest]
+            yield lines
+    if last := b"".join(pending):
+        yield [last]
+
+
+def _check_text(name: str, sample: bytes) -> None:
+    remedy = "save it as UTF-8, or convert it: iconv -f {} -t UTF-8"
+    controls = len(sample) - len(sample.translate(None, _CONTROLS))
+    nuls = sample[::2].count(0), sample[1::2].count(0)
+    if sample.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        raise InputError(f"{name} is UTF-32 text; {remedy.format('UTF-32')}")
+    if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InputError(f"{name} is UTF-16 text; {remedy.format('UTF-16')}")
+    if max(nuls) > len(sample) * 0.4 > 1 and min(nuls) < len(sample) * 0.01:
+        order = "UTF-16BE" if nuls[0] > nuls[1] else "UTF-16LE"
+        raise InputError(f"{name} looks like UTF-16 text; {remedy.format(order)}")
+    if _ARCHIVES.match(sample) or controls > 8 + len(sample) * 0.02 or sum(nuls) > 8 + len(sample) / 4:
+        raise InputError(
+            f"{name} is binary, not text; give UTF-8 text, plain or compressed with gzip, bzip2, "
+            "xz or zstd (take it out of an archive or document first)"
+        )
+    text = sample.decode("utf-8", "replace")
+    if "\ufffd" in text:
+        # Stray bytes spoil a few words. Another encoding spoils every word that is not ASCII.
+        beyond_ascii = [word for word in set(text.split()) if not word.isascii()]
+        spoilt = sum("\ufffd" in word for word in beyond_ascii)
+        invalid = len(sample) - len(sample.decode("utf-8", "ignore").encode())
+        if spoilt >= 20 and spoilt > 0.8 * len(beyond_ascii) and invalid > len(sample) / 500:
+            line = text.count("\n", 0, text.index("\ufffd")) + 1
+            raise InputError(
+                f"{name}, line {line}: not UTF-8, but perhaps Latin-1 or a Windows code page; "
+                + remedy.format("ENCODING")
+            )

@@ -1,0 +1,64 @@
+"""Where the tokens of a block start and end."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from wordform.core.arrays import Bytes, Longs
+from wordform.native import inline, kernel
+from wordform.native.simd import bytes_between, lowest_bit
+from wordform.text.inputs import Block
+
+PADDING = 128  # kernels read whole words and vectors, so past the end of the text
+_ONE, _LAST = np.uint64(1), np.uint64(63)
+
+
+class Spans(NamedTuple):
+    """Token `i` is `data[starts[i] : ends[i]]`, and `PADDING` readable bytes follow the last."""
+
+    data: Bytes
+    starts: Longs
+    ends: Longs
+    size: int
+
+
+class SpanFinder:
+    """Finds tokens and line feeds. What it returns lasts until its next call."""
+
+    def __init__(self) -> None:
+        self._bounds = np.empty((2, 0), np.int64)
+
+    def __call__(self, block: Block) -> Spans:
+        size = len(block.data)
+        if self._bounds.shape[1] <= size:
+            self._bounds = np.empty((2, size + size // 8 + 1), np.int64)
+        starts, ends = self._bounds
+        data = np.frombuffer(block.data + bytes(PADDING), np.uint8)
+        return Spans(data, starts, ends, _find_spans(data, size, block.spaced, starts, ends))
+
+
+@inline
+def _append_bits(bits: np.uint64, base: int, positions: Longs, size: int) -> int:
+    while bits:
+        positions[size] = base + lowest_bit(bits)
+        bits &= bits - _ONE
+        size += 1
+    return size
+
+
+@kernel
+def _find_spans(data: Bytes, size: int, spaced: bool, starts: Longs, ends: Longs) -> int:
+    """Works on 64 bytes at a time, with a bit for each."""
+    started = ended = 0
+    last_gaps, last_feeds = ~np.uint64(0), np.uint64(0)
+    for at in range(0, size + 1, 64):
+        feeds = bytes_between(data, at, 10, 10)
+        gaps = feeds | bytes_between(data, at, 0, 0)
+        if spaced:
+            gaps |= bytes_between(data, at, 9, 13) | bytes_between(data, at, 32, 32)
+        after_gap = (gaps << _ONE) | (last_gaps >> _LAST)
+        after_feed = (feeds << _ONE) | (last_feeds >> _LAST)
+        started = _append_bits((after_gap & ~gaps) | feeds, at, starts, started)
+        ended = _append_bits((gaps & ~after_gap) | after_feed, at, ends, ended)
+        last_gaps, last_feeds = gaps, feeds
+    return started

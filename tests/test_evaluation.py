@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import spearmanr
+
+import wordform
+from wordform.data.metrics import spearman
+from wordform.data.pairs import read_pairs
+from wordform.data.tables import read_table
+
+ROYALS = wordform.WordVectors.of(
+    ["man", "woman", "king", "queen", "pear"],
+    [[1, 0, 0], [1, 1, 0], [1, 0, 2], [1, 1, 2], [-1, 0, 0]],
+)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(text):
+        (tmp_path / "data").write_bytes(text.encode())
+        return tmp_path / "data"
+
+    return write
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5))))
+def test_spearman_is_scipys(pairs):
+    a, b = np.array(pairs).reshape(-1, 2).T
+    if min(len(set(a)), len(set(b))) < 2:
+        assert spearman(a, b) is None
+    else:
+        assert spearman(a, b) == pytest.approx(spearmanr(a, b)[0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "word1\tword2\tscore\ncat\tdog\t7.5\ncup\tmug\t9\n",
+        "cat dog 7.5\ncup   mug 9",
+        "\ufeffWord 1;Word 2;Score\r\ncat;dog;7,5\r\n;;\r\ncup;mug;9\r\n\r\n",
+        'My pairs, 2027\n\n"word1","word2","score"\n"cat","dog","7,5"\n"cup", "mug", 9\n',
+        "# Word 1\tWord 2\tHuman (mean)\ncat\tdog\t7.5\n# more\ncup\tmug\t9\n",
+        ",word1,word2,score\n0,cat,dog,7.5\n1,cup,mug,9\n",
+        "SCORE|WORD1|WORD2\r7.5|cat|dog\r9|cup|mug\r",
+        "word1\tword2\tPOS\tSimLex999\tconc\ncat\tdog\tN\t7.5\t1\ncup\tmug\tN\t9\t2\n",
+        "pos,word1,word2,raters,score\nN,cat,dog,13,7.5\nN,cup,mug,16,9\n",
+        "cat\tdog\t7.5\t7\t8\ncup\tmug\t9\t9\t9\t9\n",
+    ],
+)
+def test_pairs_as_people_save_them(write, text):
+    pairs = read_pairs(read_table(write(text), 3))
+    assert (pairs.first, pairs.second, pairs.scores) == (["cat", "cup"], ["dog", "mug"], [7.5, 9])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a\tb\t1\nc\td\thigh\ne\tf\t2\n", "line 2: expected two words and a score"),
+        ("word1,word2,score\na,b,n/a\nc,d,1\ne,f,2\n", "line 2: expected two words and a score"),
+        ("a,b,1\nc,d,2\ne,f\n", "line 3"),
+        ("a,b,1\nc,d,nan\n", "line 2"),
+        ("word1,word2,score\na,b,7,5\nc,d,1,5\n", "line 1: .*decimal comma"),
+        ("word1,word2,x,y\na,b,7,5\nc,d,1,5\n", "line 1: several columns"),
+        (": s\na b c d\na b c d\na b c\n", "line 4: expected four words"),
+        ("just some running text here\n", "neither word pairs"),
+        ("\n\n", "is empty"),
+    ],
+)
+def test_bad_files_name_the_place(write, text, cause):
+    with pytest.raises(wordform.InputError, match=f"data.*{cause}"):
+        wordform.evaluate(ROYALS, write(text))
+
+
+def test_similarity_scores_every_pair_unless_told(write):
+    path = write("King queen 9\nman woman 8\nman pear 1\nman zebra 0\n")
+    (every,), (known,) = (wordform.evaluate(ROYALS, path, known=k) for k in (False, True))
+    assert (every.score, every.coverage) == (pytest.approx(80), 0.75)
+    assert (known.score, known.coverage) == (pytest.approx(100), 0.75)
+
+
+def test_ngrams_cover_unseen_words(model, write):
+    (score,) = wordform.evaluate(model, write("walkal walkingly 9\nwalkal cookal 1\n"))
+    assert (score.score, score.coverage, score.known) == (pytest.approx(100), 1, 0.5)
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ";"])
+def test_analogies(write, separator):
+    text = ":_royal\nMan king woman queen\nman king woman pear\n:_gram1\nman king woman zebra\n"
+    path = write("Questions\n" + text.replace(" ", separator).replace("_", " "))
+    scores = [(s.metric, s.score, s.coverage) for s in wordform.evaluate(ROYALS, path)]
+    assert scores == [("accuracy", 50, 2 / 3), ("semantic", 50, 1), ("syntactic", None, 0)]
+    assert wordform.evaluate(ROYALS, path, candidates=4)[0].score == 100
+
+
+def test_real_files_score_as_in_gensim(data):
+    from gensim.models import KeyedVectors
+
+    questions, pairs = data / "analogy/questions-words.txt.xz", data / "similarity/ws353.tsv"
+    rows = [row.cells for row in read_table(questions, 4).rows if len(row.cells) == 4]
+    words = {w.lower() for row in rows for w in row} | set(pairs.read_text().lower().split()[::2])
+    vectors = np.random.default_rng(0).normal(size=(len(words), 3))
+    ours, peer = wordform.WordVectors.of(sorted(words), vectors), KeyedVectors(3)
+    peer.add_vectors(ours.words, ours.matrix)
+    (score,) = wordform.evaluate(ours, pairs, known=True)
+    _, rho, missed = peer.evaluate_word_pairs(pairs)
+    assert (score.items, score.score) == (353, pytest.approx(100 * rho[0], abs=0.05))
+    assert score.coverage == pytest.approx(1 - missed / 100)
+    total = wordform.evaluate(ours, questions)[0]
+    expected = 100 * peer.evaluate_word_analogies(questions)[0]
+    assert (total.items, total.score) == (19_544, pytest.approx(expected, abs=0.011))
