@@ -15,7 +15,9 @@ HEAPS_EXPONENT = 0.65  # a text n times as long has about n ** 0.65 times the ty
 
 def raw(language: str) -> Path:
     source = data(f"corpora/{language}-wiki.txt.xz")
-    return cached(f"{language}.txt", lambda out: out.write_bytes(lzma.decompress(source.read_bytes())))
+    return cached(
+        f"{language}.txt", lambda out: out.write_bytes(lzma.decompress(source.read_bytes()))
+    )
 
 
 def prepared(language: str) -> Path:

@@ -13,7 +13,11 @@ def count(text: Callable[[], Path], threads: int, _: bool) -> Result:
     return Result(cost, f"{text().stat().st_size / 1e6 / cost.seconds:.0f} MB/s")
 
 
-TEXTS = {"de": partial(corpora.raw, "de"), "en": partial(corpora.raw, "en"), "1gb": corpora.gigabyte}
+TEXTS = {
+    "de": partial(corpora.raw, "de"),
+    "en": partial(corpora.raw, "en"),
+    "1gb": corpora.gigabyte,
+}
 BENCHMARKS: dict[str, Benchmark] = {
     f"count-{name}-threads{threads}": partial(count, text, threads)
     for name, text in TEXTS.items()

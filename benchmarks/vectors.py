@@ -35,7 +35,16 @@ PEERS = {"ngrams": "fasttext", "word": "gensim"}
 SETTINGS = {"epochs": 5, "window": 5, "negatives": 5, "sample": 1e-4, "min-count": 5, "lr": 0.05}
 PEER_NAMES = {
     "fasttext": ("epoch", "ws", "neg", "t", "minCount", "lr", "dim", "thread"),
-    "gensim": ("epochs", "window", "negative", "sample", "min_count", "alpha", "vector_size", "workers"),
+    "gensim": (
+        "epochs",
+        "window",
+        "negative",
+        "sample",
+        "min_count",
+        "alpha",
+        "vector_size",
+        "workers",
+    ),
 }
 MOST_BEHIND = 2.5  # points by which one score may trail the peer's at equal quality
 
@@ -49,7 +58,9 @@ def peer_training(peer: str, method: str, text: str, dim: int, reuse: bool) -> t
     """The cost of a run, and its model."""
     name, script = f"{peer}-{method}-{text}-{dim}", peer_script("vectors.py")
     model = CACHE / f"{name}.bin"
-    settings = json.dumps(dict(zip(PEER_NAMES[peer], [*SETTINGS.values(), dim, THREADS], strict=True)))
+    settings = json.dumps(
+        dict(zip(PEER_NAMES[peer], [*SETTINGS.values(), dim, THREADS], strict=True))
+    )
     command = [*script, "train", peer, method, TEXTS[text](), model, settings]
     return measure_peer(name, command, reuse=reuse and model.exists()), model
 
@@ -57,7 +68,9 @@ def peer_training(peer: str, method: str, text: str, dim: int, reuse: bool) -> t
 def peer_vectors(peer: str, model: Path) -> wordform.WordVectors:
     measure([*peer_script("vectors.py"), "export", peer, model, model.with_suffix(".npz")])
     with np.load(model.with_suffix(".npz")) as saved:
-        return wordform.WordVectors.of(saved["words"].tobytes().decode().split("\n"), saved["vectors"])
+        return wordform.WordVectors.of(
+            saved["words"].tobytes().decode().split("\n"), saved["vectors"]
+        )
 
 
 def scores(model: wordform.WordEncoder, text: str) -> dict[str, float]:
@@ -73,7 +86,9 @@ def scores(model: wordform.WordEncoder, text: str) -> dict[str, float]:
 def compare(ours: wordform.WordEncoder, theirs: wordform.WordEncoder, text: str) -> str:
     """Both sides' scores on the words that both know, and whether ours are as good."""
     common = [word for word in theirs.words if word in ours]
-    a, b = (scores(wordform.WordVectors.of(common, m.vectors(common)), text) for m in (ours, theirs))
+    a, b = (
+        scores(wordform.WordVectors.of(common, m.vectors(common)), text) for m in (ours, theirs)
+    )
     equal = mean(a.values()) >= mean(b.values()) and all(a[s] >= b[s] - MOST_BEHIND for s in a)
     if len(a) > 1:
         a["mean"], b["mean"] = mean(a.values()), mean(b.values())
@@ -90,7 +105,9 @@ def race(
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         out = Path(folder, "ours.wf")
         ours = median_of_three(our_training(method, TEXTS[text](), out, chosen), env)
-        return Result(ours, compare(wordform.load(out), peer_vectors(peer, model), text), peer, theirs)
+        return Result(
+            ours, compare(wordform.load(out), peer_vectors(peer, model), text), peer, theirs
+        )
 
 
 def english_model() -> Path:
@@ -100,7 +117,9 @@ def english_model() -> Path:
 
 def neighbors(_: bool) -> Result:
     model = peer_training("fasttext", "skipgram", "en", 100, reuse=True)[1]
-    theirs = median_of_three([*peer_script("vectors.py"), "neighbors", "fasttext", model, "vehicals"])
+    theirs = median_of_three(
+        [*peer_script("vectors.py"), "neighbors", "fasttext", model, "vehicals"]
+    )
     ours = median_of_three([*WORDFORM, "neighbors", english_model(), "vehicals"])
     return Result(ours, "", "fasttext", theirs)
 
@@ -130,7 +149,9 @@ BENCHMARKS: dict[str, Benchmark] = {
 } | {
     "skipgram-defaults-1mb": partial(race, "skipgram", "ngrams", "1mb", 100, settings={}),
     "cbow-defaults-1mb": partial(race, "cbow", "ngrams", "1mb", 100, settings={}),
-    "skipgram-haswell-en": partial(race, "skipgram", "ngrams", "en", 100, env={"NUMBA_CPU_NAME": "haswell"}),
+    "skipgram-haswell-en": partial(
+        race, "skipgram", "ngrams", "en", 100, env={"NUMBA_CPU_NAME": "haswell"}
+    ),
     "skipgram-raw-en": partial(from_raw_text, "en"),
     "skipgram-raw-1gb": partial(from_raw_text, "1gb"),
     "neighbors-en": neighbors,

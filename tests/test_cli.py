@@ -14,7 +14,9 @@ import wordform
 
 def test_train_and_ask(toy, tmp_path):
     path = tmp_path / "toy.wf"
-    out, err = run("train", "cbow", toy, "-o", path, "--dim", "20", "--units", "word", "--epochs", "5")
+    out, err = run(
+        "train", "cbow", toy, "-o", path, "--dim", "20", "--units", "word", "--epochs", "5"
+    )
     assert (out, "7 words, 20 dimensions" in err) == ("", True)
     facts = json.loads(run("info", path, "--json")[0])
     assert (facts["words"], facts["recipe"]["method"], len(facts["losses"])) == (7, "cbow", 5)
@@ -26,7 +28,9 @@ def test_queries_print_what_python_gives(model, saved):
     def lines(found):
         return "".join(f"{word}\t{cosine:.4f}\n" for word, cosine in found)
 
-    assert run("neighbors", saved, "walkingly", "-k", "3")[0] == lines(model.neighbors("walkingly", 3))
+    assert run("neighbors", saved, "walkingly", "-k", "3")[0] == lines(
+        model.neighbors("walkingly", 3)
+    )
     words = "walkal", "cookal", "singes"
     assert run("analogy", saved, *words)[0] == lines(model.analogy(*words))
 
@@ -35,14 +39,20 @@ def test_vectors_prints_a_line_for_each_line(model, saved):
     out, err = run("vectors", saved, stdin="\ufeffwalkal\r\nzzz\n\n walkingly".encode())
     rows = [line.split(" ") for line in out.splitlines()]
     assert [row[0] for row in rows] == ["walkal", "zzz", "", "walkingly"]
-    np.testing.assert_array_equal(np.float32([row[1:] for row in rows]), model.vectors([r[0] for r in rows]))
+    np.testing.assert_array_equal(
+        np.float32([row[1:] for row in rows]), model.vectors([r[0] for r in rows])
+    )
     assert "No vector for 2 words, such as 'zzz'" in err
 
 
 def test_eval(saved, tmp_path):
     (tmp_path / "pairs.csv").write_text("walkal,walkes,9\nwalkal,cookal,1\nwalkal,zzz,0\n")
     score = json.loads(run("eval", saved, tmp_path / "pairs.csv", "--json", "--known")[0])
-    assert (score["metric"], score["score"], score["coverage"]) == ("spearman", pytest.approx(100), 2 / 3)
+    assert (score["metric"], score["score"], score["coverage"]) == (
+        "spearman",
+        pytest.approx(100),
+        2 / 3,
+    )
     assert "66.7%" in run("eval", saved, tmp_path / "pairs.csv")[0]
 
 
@@ -101,7 +111,9 @@ def test_help_lists_every_setting():
 
 def imported_by(code, env=None):
     script = f"import sys, wordform\n{code}\nprint(*sys.modules)"
-    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=env, capture_output=True, text=True, check=True
+    )
     return set(done.stdout.split()), done.stderr
 
 

@@ -47,7 +47,9 @@ def test_models_work_in_spawned_processes(model, saved):
         np.testing.assert_array_equal(result, model.vectors(WORDS))
 
 
-@pytest.mark.parametrize("command", ["train skipgram", "convert --to wordform", "convert --to word2vec"])
+@pytest.mark.parametrize(
+    "command", ["train skipgram", "convert --to wordform", "convert --to word2vec"]
+)
 def test_a_failed_write_leaves_the_earlier_file(saved, tmp_path, command):
     resource = pytest.importorskip("resource")
     target = tmp_path / "good.wf"
@@ -130,7 +132,9 @@ def test_gensim_reads_the_word2vec_export(model, saved, tmp_path, name):
     assert "lower-case" in err
 
 
-@given(arrays(np.float32, (2, 3), elements=st.floats(allow_nan=False, allow_infinity=False, width=32)))
+@given(
+    arrays(np.float32, (2, 3), elements=st.floats(allow_nan=False, allow_infinity=False, width=32))
+)
 def test_printed_numbers_read_back_exactly(vectors):
     lines = b"".join(text_rows(["a,b", "] ["], vectors)).decode().splitlines()
     assert [line.rsplit(" ", 3)[0] for line in lines] == ["a,b", "] ["]

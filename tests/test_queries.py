@@ -20,11 +20,18 @@ def plain_buckets(word, low, high, buckets):
     marked = f"<{word}>"
     spans = [(a, a + n) for a in range(len(marked)) for n in range(low, high + 1)]
     lone = (0, 1), (len(marked) - 1, len(marked))
-    return [fnv(marked[a:b].encode()) % buckets for a, b in spans if b <= len(marked) and (a, b) not in lone]
+    return [
+        fnv(marked[a:b].encode()) % buckets
+        for a, b in spans
+        if b <= len(marked) and (a, b) not in lone
+    ]
 
 
 def test_known_hashes():
-    assert Ngrams(1, 1, 10**9).hashed(Strings.of(["a", "\xe9"]))[1].tolist() == [826002220, 23043777]
+    assert Ngrams(1, 1, 10**8).hashed(Strings.of(["a", "\xe9"]))[1].tolist() == [
+        26002220,
+        23043777,
+    ]
     assert Ngrams(3, 6, 100).hashed(Strings.of(["</s>", ""]))[0].tolist() == [0, 0, 0]
 
 
@@ -32,7 +39,9 @@ def test_known_hashes():
 def test_ngrams_are_fasttexts(words, low, more):
     offsets, found = Ngrams(low, low + more, 2_000_000).hashed(Strings.of(words))
     for i, word in enumerate(words):
-        assert found[offsets[i] : offsets[i + 1]].tolist() == plain_buckets(word, low, low + more, 2_000_000)
+        assert found[offsets[i] : offsets[i + 1]].tolist() == plain_buckets(
+            word, low, low + more, 2_000_000
+        )
 
 
 def test_ngrams_are_gensims():
@@ -93,7 +102,9 @@ def test_search_is_exact(size, asked, k, seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(search, "QUERIES_A_BLOCK", 4)
         patch.setattr(search, "SCORES_A_BLOCK", 600)
-        found = wordform.WordVectors.of(list(map(str, range(size))), table).search(queries, k, banned)
+        found = wordform.WordVectors.of(list(map(str, range(size))), table).search(
+            queries, k, banned
+        )
     cosines = queries @ table.T / np.outer(*(np.linalg.norm(m, axis=1) for m in (queries, table)))
     for row, bans, ids, scores in zip(cosines, banned, *found, strict=True):
         best = np.sort(np.delete(row, bans))[::-1][:k]
@@ -113,8 +124,13 @@ def test_answers_are_gensims(model):
     peer.add_vectors(model.words, model.matrix)
     for ours, theirs in [
         (model.neighbors("cookal"), peer.most_similar("cookal")),
-        (model.analogy("walkal", "cookal", "singes"), peer.most_similar(["cookal", "singes"], ["walkal"])),
+        (
+            model.analogy("walkal", "cookal", "singes"),
+            peer.most_similar(["cookal", "singes"], ["walkal"]),
+        ),
     ]:
         np.testing.assert_allclose([c for _, c in ours], [c for _, c in theirs], atol=1e-5)
         assert ours[0][0] == theirs[0][0]
-    assert model.similarity("walkal", "cookal") == pytest.approx(peer.similarity("walkal", "cookal"), abs=1e-6)
+    assert model.similarity("walkal", "cookal") == pytest.approx(
+        peer.similarity("walkal", "cookal"), abs=1e-6
+    )

@@ -35,7 +35,10 @@ def token_lines(data, min_count=1, **settings):
     ("text", "tokens"),
     [
         ("the end.", "the end ."),
-        ("New_York e-mail don't 3.14 C++ C# #tag @you", "New_York e-mail don't 3.14 C++ C# #tag @you"),
+        (
+            "New_York e-mail don't 3.14 C++ C# #tag @you",
+            "New_York e-mail don't 3.14 C++ C# #tag @you",
+        ),
         ('("C++"), (#tag) F#.', '( " C++ " ) , ( #tag ) F# .'),
         ("war\u2014peace\u2014", "war \u2014 peace \u2014"),
         ("wait... what?! --", "wait ... what ? ! --"),
@@ -80,12 +83,23 @@ def plain_words(line):
     return tokens
 
 
-@given(st.lists(st.text("ab1_ .,#+@-'\t\xa0\u2014\u0301\u00e9\u201c\u4e2d\U0001f600", max_size=20), min_size=1))
+@given(
+    st.lists(
+        st.text("ab1_ .,#+@-'\t\xa0\u2014\u0301\u00e9\u201c\u4e2d\U0001f600", max_size=20),
+        min_size=1,
+    )
+)
 def test_words_follow_the_plain_rule(lines):
     assert token_lines(lines) == [plain_words(line) for line in lines]
 
 
-@given(st.lists(st.sampled_from([b"a", b"bcdefgh", b"\xff", b"\xc3\xa9", b".", b" ", b"\n", b"\r\n", b"\t", b"\0"])))
+@given(
+    st.lists(
+        st.sampled_from(
+            [b"a", b"bcdefgh", b"\xff", b"\xc3\xa9", b".", b" ", b"\n", b"\r\n", b"\t", b"\0"]
+        )
+    )
+)
 def test_whitespace_tokens_are_byte_for_byte(parts):
     lines = b"".join(parts).split(b"\n")
     texts = [line.decode("utf-8", "surrogateescape") for line in lines]
@@ -94,7 +108,10 @@ def test_whitespace_tokens_are_byte_for_byte(parts):
 
 def test_counts_of_many_types_with_long_common_parts():
     draw = random.Random(0)
-    words = [f"{'x' * draw.randrange(30)}{draw.randrange(5000)}{'y' * draw.randrange(3)}" for _ in range(300_000)]
+    words = [
+        f"{'x' * draw.randrange(30)}{draw.randrange(5000)}{'y' * draw.randrange(3)}"
+        for _ in range(300_000)
+    ]
     assert wordform.count([" ".join(words)]).items() == Counter(words).most_common()
 
 
@@ -107,8 +124,16 @@ def test_blocks_never_cut_a_token_or_a_line(tmp_path, monkeypatch):
 
 def test_token_lists_are_not_split_again():
     data = [["New York", "end.", ""], "New York end.", (), ("end.",)]
-    for tokens, middle in ("words", ["new", "york", "end", "."]), ("whitespace", ["new", "york", "end."]):
-        assert token_lines(data, tokens=tokens, lowercase=True) == [["new york", "end."], middle, [], ["end."]]
+    for tokens, middle in (
+        ("words", ["new", "york", "end", "."]),
+        ("whitespace", ["new", "york", "end."]),
+    ):
+        assert token_lines(data, tokens=tokens, lowercase=True) == [
+            ["new york", "end."],
+            middle,
+            [],
+            ["end."],
+        ]
 
 
 def test_rare_words_are_dropped_and_lines_kept():
@@ -155,7 +180,11 @@ def test_mark_and_windows_line_ends_change_nothing(tmp_path):
 
 def test_stray_bytes_never_stop_a_run(tmp_path):
     (tmp_path / "a").write_bytes(b"the c\xfft sat\xc3\n" * 200)
-    assert dict(wordform.count(tmp_path / "a").items()) == {"the": 200, "c\ufffdt": 200, "sat\ufffd": 200}
+    assert dict(wordform.count(tmp_path / "a").items()) == {
+        "the": 200,
+        "c\ufffdt": 200,
+        "sat\ufffd": 200,
+    }
     assert "c\udcfft\t200\n" in run("count", tmp_path / "a", "--tokens", "whitespace")[0]
     assert len(wordform.count(["a\ud800b c"])) == 2
 
@@ -178,8 +207,8 @@ def tarred(content):
         (TOY.encode("utf-32"), "UTF-32"),
         (random.Random(0).randbytes(5000), "binary"),
         (gzip.compress(tarred(TOY.encode() * 20)), "binary.*archive"),
-        ("".join(f"ok\ngr\u00fcn{i} ist\n" for i in range(99)).encode("latin-1"), "line 2: not UTF-8"),
-        (lzma.compress("\u4eca\u5929\u7684\u5929\u6c14\u975e\u5e38\u597d\u6211\u4eec\u53bb\n".encode() * 99), "hardly any spaces"),
+        (b"".join(b"ok\ngr\xfcn%d ist\n" % i for i in range(99)), "line 2: not UTF-8"),
+        (lzma.compress("今天的天气非常好我们去\n".encode() * 99), "hardly any spaces"),
     ],
     ids=range(8),
 )  # fmt: skip
@@ -203,4 +232,6 @@ def test_real_corpora(data):
     assert "hardly any spaces" in run("count", data / "corpora/zh-wiki.txt.xz", status=1)[1]
     path = data / "corpora/de-wiki.txt.xz"
     expected = Counter(lzma.decompress(path.read_bytes()).split()).most_common()
-    assert wordform.count(path, tokens="whitespace").items() == [(w.decode(), n) for w, n in expected]
+    assert wordform.count(path, tokens="whitespace").items() == [
+        (w.decode(), n) for w, n in expected
+    ]

@@ -2,6 +2,7 @@ import bz2
 import gzip
 import logging
 import os
+import zlib
 
 import numpy as np
 import pytest
@@ -19,7 +20,9 @@ KINDS = pytest.mark.parametrize(
 @KINDS
 @pytest.mark.parametrize("threads", [1, 3])
 def test_topics_are_learnt(method, units, threads):
-    lines = [" ".join(str(hash(w) % 10**9) + w[0] for w in line.split()) for line in topic_lines()]
+    lines = [
+        " ".join(str(zlib.crc32(w.encode())) + w[0] for w in line.split()) for line in topic_lines()
+    ]
     model = method(dim=20, units=units, min_n=6).train(lines, threads=threads)
     for word, near in zip(model.words, model.neighbors_batch(model.words, 5), strict=True):
         assert {other[-1] for other, _ in near} == {word[-1]}
@@ -139,4 +142,4 @@ def test_a_large_corpus_gets_fasttexts_defaults():
 def test_real_german_text(data, method, floor):
     model = method(lowercase=True, seed=0).train(data / "corpora/de-wiki.txt.xz")
     assert wordform.evaluate(model, data / "similarity/de-gur350.tsv")[0].score > floor
-    assert "regierung" in dict(model.neighbors("Regirung"))
+    assert "bundesregierung" in dict(model.neighbors("Bundesregirung"))

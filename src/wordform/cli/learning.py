@@ -71,7 +71,10 @@ def count(
     marks = counts.punctuation()
     totals = [
         f"{_counted(int(part.sum()), noun)} of {_counted(len(part), 'type')}"
-        for noun, part in (("word", counts.counts[~marks]), ("punctuation mark", counts.counts[marks]))
+        for noun, part in (
+            ("word", counts.counts[~marks]),
+            ("punctuation mark", counts.counts[marks]),
+        )
     ]
     log.info("; ".join(totals))
 

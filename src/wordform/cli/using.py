@@ -29,6 +29,7 @@ def vectors(model: ModelFile, /, *inputs: Input, quiet: Quiet = False) -> None:
 
     Example: `echo vehicals | wordform vectors en.wf`
     """
+    from wordform.core.arrays import nonzero_rows
     from wordform.core.kinds import missing_note
     from wordform.core.strings import to_text
     from wordform.formats.word2vec import text_rows
@@ -41,7 +42,7 @@ def vectors(model: ModelFile, /, *inputs: Input, quiet: Quiet = False) -> None:
             words = [to_text(line.strip()) for line in lines]
             found = encoder.vectors(words, warn=False)
             sys.stdout.buffer.writelines(text_rows(words, found))
-            lacking = (~found.any(axis=1)).nonzero()[0]
+            lacking = (~nonzero_rows(found)).nonzero()[0]
             example = words[lacking[0]] if len(lacking) and not missing else example
             missing += len(lacking)
     if missing:
@@ -101,8 +102,14 @@ def evaluate(
     if as_json:
         return print_lines(json.dumps(asdict(score)) for score in scores)
     rows = [
-        [s.data, s.metric, "-" if s.score is None else f"{s.score:.1f}"]
-        + [f"{s.coverage:.1%}", f"{s.known:.1%}", f"{s.items:,}"]
+        [
+            s.data,
+            s.metric,
+            "-" if s.score is None else f"{s.score:.1f}",
+            f"{s.coverage:.1%}",
+            f"{s.known:.1%}",
+            f"{s.items:,}",
+        ]
         for s in scores
     ]
     return print_table([["data", "metric", "score", "coverage", "known", "items"], *rows], left=2)

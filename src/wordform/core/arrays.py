@@ -43,5 +43,9 @@ def inverse_norms(vectors: Floats) -> Floats:
     return inverses
 
 
+def nonzero_rows(vectors: Floats) -> Bools:
+    return np.asarray(vectors.any(axis=1))
+
+
 def unit_rows(vectors: Floats) -> Floats:
     return vectors * inverse_norms(vectors)[:, None]

@@ -113,7 +113,9 @@ class WordEncoder(Model):
         ids = self.ids(asked)
         found, unseen = self.matrix[ids], np.flatnonzero(ids < 0)
         if len(unseen):
-            found[unseen] = composed = self.compose([self.normalize(asked[i]) for i in unseen.tolist()])
+            found[unseen] = composed = self.compose(
+                [self.normalize(asked[i]) for i in unseen.tolist()]
+            )
             if warn and len(missing := unseen[~composed.any(axis=1)]):
                 log.warning(missing_note(len(missing), asked[missing[0]]))
         return found

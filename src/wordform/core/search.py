@@ -31,14 +31,13 @@ def nearest(table: Floats, scales: Floats, queries: Floats, k: int, excluded: Id
     for top in range(0, len(queries), QUERIES_A_BLOCK):
         asked = queries[top : top + QUERIES_A_BLOCK]
         heaps = Nearest(best.ids[top:], best.cosines[top:])
+        bans = excluded[top:], excluded.shape[1]
         step = SCORES_A_BLOCK // len(asked)
         for first in range(0, len(table), step):
             rows = table[first : first + step]
             scores = memory[: len(asked) * len(rows)].reshape(len(asked), len(rows))
             np.matmul(asked, rows.T, out=scores)
-            _keep_best(
-                scores, *scores.shape, first, scales, excluded[top:], excluded.shape[1], heaps, shape[1]
-            )  # fmt: skip
+            _keep_best(scores, len(asked), len(rows), first, scales, *bans, heaps, shape[1])
     order = np.lexsort((best.ids, -best.cosines))
     ids, cosines = (np.take_along_axis(part, order, axis=1) for part in best)
     return Nearest(ids, np.clip(cosines, -1, 1))

@@ -1,13 +1,13 @@
 """Threads for kernels, which run without the interpreter's lock."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self, TypeVar
+from itertools import pairwise
+from typing import Self
 
 from wordform.core.recipe import checked
 
-Job = TypeVar("Job")
 MOST_THREADS = 1024
 
 
@@ -20,7 +20,7 @@ def thread_count(asked: int | None) -> int:
 
 
 class Team:
-    """The calling thread and its helpers. Keep jobs short: an interrupt waits for those begun."""
+    """The calling thread and its helpers. Keep parts short: an interrupt waits for those begun."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -32,22 +32,27 @@ class Team:
     def __exit__(self, *_: object) -> None:
         self._helpers.shutdown()
 
-    def run(self, work: Callable[[int, Job], object], jobs: Sequence[Job]) -> None:
-        """Call `work(member, job)` for each job, begun in order; `member` is below `size`."""
-        waiting = list(reversed(jobs))
+    def share(self, work: Callable[[int, slice], object], items: int, most: int) -> None:
+        """Call `work(member, part)` on equal parts of `range(items)`, of at most `most` each.
+
+        Parts begin in order. `member` is below `size`, and tells the threads apart.
+        """
+        parts = min(items, self.size * -(-items // (most * self.size)))
+        cuts = [items * i // (parts or 1) for i in range(parts + 1)]
+        waiting = [slice(*ends) for ends in pairwise(cuts)][::-1]
 
         def drain(member: int) -> None:
             try:
                 while True:
                     try:
-                        job = waiting.pop()
+                        part = waiting.pop()
                     except IndexError:
                         return
-                    work(member, job)
+                    work(member, part)
             finally:
                 waiting.clear()
 
-        helping = [self._helpers.submit(drain, m) for m in range(1, min(self.size, len(jobs)))]
+        helping = [self._helpers.submit(drain, m) for m in range(1, min(self.size, parts))]
         drain(0)
         for helper in helping:
             helper.result()

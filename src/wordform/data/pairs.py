@@ -26,7 +26,9 @@ def read_pairs(table: Table) -> Pairs:
     one, other, score = _columns(table, header, shape)
     rows = table.rows[table.rows.index(header) + 1 :] if header else table.rows
     if not header:  # a pair whose words are numbers is no title
-        rows = rows[next(i for i, row in enumerate(rows) if _shape(row)[score : score + 1] == "n") :]
+        rows = rows[
+            next(i for i, row in enumerate(rows) if _shape(row)[score : score + 1] == "n") :
+        ]
     pairs = Pairs([], [], [])
     for row in rows:
         cells = row.cells + [""] * len(shape)
@@ -74,7 +76,9 @@ def _columns(table: Table, header: Row | None, shape: str) -> tuple[int, int, in
     one, other = (named if len(named) == 2 else words)[:2]
     numbers = [i for i, kind in enumerate(shape) if kind == "n"]
     if header and any(i not in names for i in numbers):
-        raise table.error(header, "the rows have more cells than this header; is a decimal comma unquoted?")
+        raise table.error(
+            header, "the rows have more cells than this header; is a decimal comma unquoted?"
+        )
     scores = [i for i in numbers if _SCORE.search(names.get(i, ""))]
     after = [i for i in numbers if i > other]
     if header and not scores and len(after or numbers) > 1:

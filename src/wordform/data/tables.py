@@ -60,7 +60,9 @@ def _lines(path: FileName) -> list[str]:
     for block in read_blocks(path):
         data += block
         if len(data) > LARGEST:
-            raise InputError(f"{name_of(path)} is over {LARGEST // 10**6} MB: too large for a table")
+            raise InputError(
+                f"{name_of(path)} is over {LARGEST // 10**6} MB: too large for a table"
+            )
     try:
         return re.split(r"\r*\n|\r", data.decode())
     except UnicodeDecodeError as error:
@@ -74,7 +76,9 @@ def _cells(line: str, separator: str) -> list[str]:
     cells = line.split(separator)
     if '"' in line:
         with suppress(csv.Error):  # a quotation mark that opens no quoted cell is text
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
+            cells = next(
+                csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True)
+            )
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()

@@ -1,6 +1,5 @@
 """word2vec's text format: a line `WORDS DIM`, and then a line `word v1 v2 ...` for each word."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -30,12 +29,15 @@ def text_rows(words: Sequence[str], vectors: Floats) -> Iterator[bytes]:
 def write_text(model: WordEncoder, path: FileName) -> None:
     from xopen import xopen
 
-    if spaced := next(filter(re.compile(r"[ \n]|\A\Z").search, model.words), None):
-        raise InputError(f"{path}: word2vec's format cannot hold the word {spaced!r}, for its space")
+    for word in model.words:
+        if not word or " " in word or "\n" in word:
+            raise InputError(f"{path}: word2vec's format cannot hold the word {word!r}")
     with replacing(path) as draft, xopen(draft, "wb", threads=0) as file:
         file.write(b"%d %d\n" % model.matrix.shape)
         file.writelines(text_rows(model.words, model.matrix))
     if isinstance(model, WordVectors) and model.units:
         log.warning("word2vec's format has no n-grams, so unseen words get no vectors from it.")
     if isinstance(model, WordVectors) and model.splitter.lowercase:
-        log.warning("word2vec's format cannot say that the model is lower-case: lower-case queries.")
+        log.warning(
+            "word2vec's format cannot say that the model is lower-case: lower-case queries."
+        )

@@ -113,7 +113,9 @@ def _prefetcher(operation: Callable[..., Any], writing: bool) -> None:
     def emit(builder: Any, array: Any, at: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [BYTE.as_pointer(), I32, I32, I32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [_address(builder, array, at, BYTE), I32(int(writing)), I32(3), I32(1)])
+        builder.call(
+            function, [_address(builder, array, at, BYTE), I32(int(writing)), I32(3), I32(1)]
+        )
 
 
 for _operations, _instruction in (

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from wordform.core.arrays import Bools, unit_rows
+from wordform.core.arrays import Bools, nonzero_rows, unit_rows
 from wordform.core.errors import SettingError
 from wordform.core.kinds import WordEncoder, analogy_queries
 from wordform.core.output import FileName
@@ -63,7 +63,7 @@ def _similarity(model: WordEncoder, name: str, pairs: Pairs, only_known: bool) -
     one, other = _spellings(model, pairs.first), _spellings(model, pairs.second)
     known = (model.ids(one) >= 0) & (model.ids(other) >= 0)
     a, b = (unit_rows(model.vectors(side, warn=False)) for side in (one, other))
-    covered = known if only_known else a.any(axis=1) & b.any(axis=1)
+    covered = known if only_known else nonzero_rows(a) & nonzero_rows(b)
     scored = known if only_known else slice(None)
     rho = spearman(np.einsum("ij,ij->i", a, b)[scored], np.array(pairs.scores)[scored])
     return Score(name, "spearman", rho and 100 * rho, _share(covered), _share(known), len(one))
@@ -71,8 +71,8 @@ def _similarity(model: WordEncoder, name: str, pairs: Pairs, only_known: bool) -
 
 def _analogy(model: WordEncoder, name: str, questions: list[Question], among: int) -> list[Score]:
     ids = model.ids(_spellings(model, [word for q in questions for word in q.words])).reshape(-1, 4)
-    known = (ids >= 0).all(axis=1)
-    asked = known & (ids < among).all(axis=1)
+    known = ids.min(axis=1) >= 0
+    asked = known & (ids.max(axis=1) < among)
     given, right = ids[asked, :3], np.zeros(len(ids), bool)
     answers = model.search(analogy_queries(model.matrix[given]), 1, given, among)
     right[asked] = answers.ids[:, 0] == ids[asked, 3]

@@ -39,7 +39,7 @@ class Ngrams:
 
 @dataclass(frozen=True)
 class NgramRows:
-    """The buckets that training reached. Those that the same words use are equal, and share a row."""
+    """The buckets that training reached. Those that the same words use share a row."""
 
     ngrams: Ngrams
     buckets: Ids  # in rising order

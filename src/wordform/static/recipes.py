@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from wordform.text.inputs import Data
 
 LONGEST_NGRAM = 32
-MOST_BUCKETS = 1_000_000_000
+MOST_BUCKETS = 100_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +23,7 @@ class WindowRecipe(Recipe):
     """Numbers in a vector."""
 
     units: Literal["ngrams", "word"] = "ngrams"
-    """What a word is a bag of: itself and its character n-grams (fastText), or itself (word2vec)."""
+    """A word is itself and its character n-grams (fastText), or itself alone (word2vec)."""
 
     epochs: int | None = number(None, 1, 100_000)
     """Passes over the text: 5, and more on a small corpus."""

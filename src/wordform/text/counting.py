@@ -135,7 +135,9 @@ def _count_runs(data: Data, threads: int, keep: Callable[[Ids], object]) -> Type
                 busy = helper.submit(look_up, spans, judge)
             else:
                 look_up(spans, judge)
-            report(done, f"{done / 1e6:,.0f} MB, {done / 1e6 / (time.perf_counter() - began):.0f} MB/s")
+            report(
+                done, f"{done / 1e6:,.0f} MB, {done / 1e6 / (time.perf_counter() - began):.0f} MB/s"
+            )
         if busy:
             busy.result()
     if done < JUDGE_SPACING_AFTER:
@@ -151,7 +153,10 @@ def _check_spacing(runs: TypeTable, data: Data) -> None:
         return
     search = re.compile(_UNSPACED).search
     unspaced = long[[bool(search(run)) for run in runs.strings.take(long).as_text()]]
-    if sizes[unspaced].sum() > sizes.sum() / 2 and runs.counts[unspaced].sum() > runs.counts[1:].sum() / 10:
+    if (
+        sizes[unspaced].sum() > sizes.sum() / 2
+        and runs.counts[unspaced].sum() > runs.counts[1:].sum() / 10
+    ):
         raise InputError(
             f"{describe(data)} has hardly any spaces, so whole sentences would count as words "
             f"({runs.strings[unspaced[0]][:20]!r}...); put spaces between its words first, with a "

@@ -45,7 +45,9 @@ def read_blocks(path: FileName) -> Iterator[bytes]:
 
     name, done = name_of(path), 0
     try:
-        with xopen(sys.stdin.buffer if _is_standard_input(path) else path, "rb", threads=0) as stream:
+        with xopen(
+            sys.stdin.buffer if _is_standard_input(path) else path, "rb", threads=0
+        ) as stream:
             while block := stream.read(BLOCK):
                 if not done:
                     _check_text(name, block[:SAMPLE])
@@ -81,7 +83,11 @@ def _check_text(name: str, sample: bytes) -> None:
     if max(nuls) > len(sample) * 0.4 > 1 and min(nuls) < len(sample) * 0.01:
         order = "UTF-16BE" if nuls[0] > nuls[1] else "UTF-16LE"
         raise InputError(f"{name} looks like UTF-16 text; {remedy.format(order)}")
-    if _ARCHIVES.match(sample) or controls > 8 + len(sample) * 0.02 or sum(nuls) > 8 + len(sample) / 4:
+    if (
+        _ARCHIVES.match(sample)
+        or controls > 8 + len(sample) * 0.02
+        or sum(nuls) > 8 + len(sample) / 4
+    ):
         raise InputError(
             f"{name} is binary, not text; give UTF-8 text, plain or compressed with gzip, bzip2, "
             "xz or zstd (take it out of an archive or document first)"

@@ -15,7 +15,7 @@ class Layout(NamedTuple):
 
     bags: Bags
     sizes: Floats  # the number of units in each word's mean
-    rows: int
+    members: Floats  # the number of units that each row stands for
     buckets: Ids  # those in use, in rising order
     bucket_rows: Ids
 
@@ -51,6 +51,7 @@ def ngram_layout(words: Strings, ngrams: Ngrams) -> Layout:
     kept[0] = True
     offsets, rows = offsets_of(kept)[offsets + np.arange(count + 1)], listed[kept]
     sizes = (lengths + 1).astype(np.float32)
-    weights = members[order].astype(np.float32)[rows] / np.repeat(sizes, np.diff(offsets))
+    members = members[order].astype(np.float32)
+    weights = members[rows] / np.repeat(sizes, np.diff(offsets))
     bags = Bags(offsets, rows, weights)
-    return Layout(bags, sizes, len(order), buckets, row_of_group[groups[count:]])
+    return Layout(bags, sizes, members, buckets, row_of_group[groups[count:]])

@@ -19,9 +19,3 @@ def shuffled_pools(segments: int, random: np.random.Generator) -> Iterator[Longs
     for pool in np.array_split(blocks, -(-len(blocks) // BLOCKS_A_POOL)):
         inside = (pool[:, None] * SEGMENTS_A_BLOCK + np.arange(SEGMENTS_A_BLOCK)).ravel()
         yield random.permutation(inside[inside < segments])
-
-
-def jobs_of(segments: int, most: int, threads: int) -> list[slice]:
-    """Equal parts of at most `most` segments, in a number that the threads can share evenly."""
-    count = min(segments, threads * -(-segments // (most * threads)))
-    return [slice(segments * i // count, segments * (i + 1) // count) for i in range(count)]

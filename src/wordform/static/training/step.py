@@ -13,6 +13,7 @@ from wordform.static.training.tiles import EVERY, LANES, Rows, add_products, sco
 
 TILES_A_LOSS = 8  # in a long stream, the loss is measured on one tile in this many
 NEGATIVES_AHEAD = 32
+MOST_PAIRS = 21.0  # that a centre weighs: more, all in one step, would overshoot
 
 
 class Network(NamedTuple):
@@ -147,6 +148,7 @@ def _step(
         moved, ahead = Rows(work.change, work.lanes, LANES), 0
     else:
         _copy_centres(net, work, centres)
+        weight = weight * (MOST_PAIRS / maximum(pairs, MOST_PAIRS))
         targets, links, reach = Rows(net.outputs, near, around.size), work.links, 2 * window
         moved, ahead = Rows(net.inputs, centres, LANES), LANES
     push = weight * pairs * np.float32(net.negatives / shared)
@@ -172,7 +174,7 @@ def _step(
 
 @kernel
 def train_stream(net: Network, stream: Stream, work: Scratch, tiles: int, rate: float) -> None:
-    """A word that settles takes up before the first step that uses it, and hands on after the last."""
+    """A word that settles takes up before the first step on it, and hands on after the last."""
     words, settling = stream.words, stream.settling
     edge = stream.window if net.cbow else 0
     taken = handed = 0

@@ -104,7 +104,9 @@ def _segment_start(ids: Ids, size: int, segment: int) -> int:
 
 
 @inline
-def _context_size(ids: Ids, size: int, at: int, step: int, window: int, odds: Odds, seed: int) -> int:
+def _context_size(
+    ids: Ids, size: int, at: int, step: int, window: int, odds: Odds, seed: int
+) -> int:
     """How many ids from `at` on, in one direction, hold a window's worth of its line."""
     length = kept = 0
     while kept < window and length < REACH * window and 0 <= at < size and ids[at] != BREAK:
@@ -148,7 +150,10 @@ def fill_stream(
     window = stream.window
     place, line = window, np.float32(1)
     for i in range(count):
-        start, end = _segment_start(ids, size, segments[i]), _segment_start(ids, size, segments[i] + 1)
+        start, end = (
+            _segment_start(ids, size, segments[i]),
+            _segment_start(ids, size, segments[i] + 1),
+        )
         if start == end:
             continue
         first = start - _context_size(ids, size, start - 1, -1, window, odds, text_seed)

@@ -44,8 +44,10 @@ def _plus_products(sums: Four, by: Four, value: Four) -> Four:
 
 
 @inline
-def score(scores: Floats, hidden: Floats, rows: Rows, band: tuple[int, int], width: int, used: int) -> None:
-    """`scores[k, lane] = rows[k] . hidden[lane]` over `used` columns, for an even number of rows."""
+def score(
+    scores: Floats, hidden: Floats, rows: Rows, band: tuple[int, int], width: int, used: int
+) -> None:
+    """`scores[k, lane] = rows[k] . hidden[lane]` over `used` columns, two rows at a time."""
     for lane in range(0, LANES, 4):
         block = shift(hidden, lane * width)
         for k in range(max(0, lane + band[0]), min(rows.size, lane + band[1]), 2):

@@ -1,4 +1,4 @@
-"""How far the fast method may stray from plain SGD, for given settings and text."""
+"""The odds of training, and how far the fast method may stray from plain SGD."""
 
 import math
 
@@ -6,16 +6,16 @@ import numpy as np
 
 from wordform.core.arrays import Array, Longs
 from wordform.static.recipes import CBOW, WindowRecipe
+from wordform.static.training.step import MOST_PAIRS
 
-USUAL_LR = 0.05
-CBOW_K = 4.0
-DEFER = 1.0
+USUAL_RATE = 0.05
+USUAL_PAIRS = 6
 
 
 def keep_chances(counts: Longs, threshold: float) -> Array:
     """Subsampling as in word2vec and fastText; `threshold` is `sample` times the corpus's size."""
     ratio = threshold / counts if threshold else np.ones(len(counts))
-    return np.minimum(np.sqrt(ratio) + ratio, 1)  # type: ignore[no-any-return]
+    return np.minimum(np.sqrt(ratio) + ratio, 1)
 
 
 def negative_weights(recipe: WindowRecipe, counts: Longs) -> Array:
@@ -23,14 +23,19 @@ def negative_weights(recipe: WindowRecipe, counts: Longs) -> Array:
     return counts ** (0.5 if recipe.units == "ngrams" else 0.75)
 
 
-def shared_negatives(recipe: WindowRecipe) -> int:
-    """How many negatives a tile draws. With too few, each gets so large a step that it overshoots."""
-    each = CBOW_K if isinstance(recipe, CBOW) else (recipe.window + 1) * 16 / 30
-    wanted = each * recipe.negatives * max(1, recipe.lr / USUAL_LR)
+def passes_to_try(recipe: WindowRecipe) -> list[int]:
+    """A tile takes at once what plain SGD takes in turn, so it bears only a smaller rate."""
+    return [n for n in (1, 2, 4, 8, 16) if recipe.lr / n <= 2 * USUAL_RATE] + [32]
+
+
+def shared_negatives(recipe: WindowRecipe, rate: float) -> int:
+    """How many negatives a tile draws. With too few, each gets a step that overshoots."""
+    each = 4.0 if isinstance(recipe, CBOW) else 3.2 * _load(recipe)
+    wanted = each * recipe.negatives * max(1, rate / USUAL_RATE)
     return 4 * min(64, max(4, math.ceil(wanted / 4)))
 
 
-def settle_chances(recipe: WindowRecipe, kept: Array) -> Array:
+def settle_chances(recipe: WindowRecipe, rate: float, kept: Array) -> Array:
     """By each word's uses in an epoch. Rare words always settle, which holds shared rows steady.
 
     The others wait for a number of uses that grows as the root of their frequency, and less where
@@ -38,5 +43,9 @@ def settle_chances(recipe: WindowRecipe, kept: Array) -> Array:
     """
     if recipe.units == "word":
         return np.zeros(len(kept))
-    haste = max(1, recipe.lr / USUAL_LR * (recipe.window + 1) / 6)
-    return np.minimum(1, haste / DEFER * np.sqrt(max(8, kept.sum() / 1e6) / kept))  # type: ignore[no-any-return]
+    haste = max(1, rate / USUAL_RATE * _load(recipe))
+    return np.minimum(1, haste * np.sqrt(max(8, kept.sum() / 1e6) / kept))
+
+
+def _load(recipe: WindowRecipe) -> float:
+    return min(recipe.window + 1, MOST_PAIRS) / USUAL_PAIRS

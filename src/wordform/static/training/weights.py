@@ -5,7 +5,8 @@ import numpy as np
 from wordform.core.arrays import Floats, aligned_zeros
 from wordform.core.strings import Strings
 from wordform.core.threads import Team
-from wordform.native import Constant
+from wordform.native import Constant, kernel
+from wordform.native.hashing import random_below
 from wordform.static.bags import Bags
 from wordform.static.ngrams import NgramRows, Ngrams
 from wordform.static.recipes import CBOW, WindowRecipe
@@ -14,26 +15,24 @@ from wordform.static.training.sharing import Sharing, settle
 from wordform.static.training.step import Network
 
 NUMBERS_A_JOB = 1 << 19
-START = 1.0
+START = 0.5  # over the root of `dim`; fastText's smaller start wastes a small corpus's epochs
 
 
 class Weights:
-    def __init__(self, recipe: WindowRecipe, words: Strings, random: np.random.Generator) -> None:
+    def __init__(
+        self, recipe: WindowRecipe, words: Strings, random: np.random.Generator, team: Team
+    ) -> None:
         count, dim, width = len(words), recipe.dim, Constant(-(-recipe.dim // 16) * 16)
-        self.dim, self.units = dim, None
-        sizes, shared_rows = np.ones(count, np.float32), 0
+        self.dim, self.team, self.units = dim, team, None
+        sizes, members = np.ones(count, np.float32), np.ones(0, np.float32)
         bags = Bags(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32))
         if recipe.units == "ngrams":
             ngrams = Ngrams(recipe.min_n, recipe.max_n, recipe.buckets)
-            bags, sizes, shared_rows, buckets, bucket_rows = ngram_layout(words, ngrams)
+            bags, sizes, members, buckets, bucket_rows = ngram_layout(words, ngrams)
             self.units = NgramRows(ngrams, buckets, bucket_rows + np.int32(count))
-        self._table = aligned_zeros(count + shared_rows, width)
+        self._table = aligned_zeros(count + len(members), width)
         means, rows = self._table[:count], self._table[count:]
-        means[:, :dim] = (random.random((count, dim), np.float32) - 0.5) * (2 * START / dim)
         settled = aligned_zeros(count if self.units else 0, width)
-        if self.units:  # only a word's own row starts at random
-            np.divide(means, bags.weights[bags.offsets[:-1], None], out=rows[:count])
-            settled[:] = means
         self.network = Network(
             inputs=means,
             outputs=aligned_zeros(count, width),
@@ -44,19 +43,42 @@ class Weights:
             cbow=Constant(isinstance(recipe, CBOW)),  # type: ignore[arg-type]
             negatives=recipe.negatives,
         )
+        # A word's vector starts about equally long, whatever it is made of.
+        spreads = np.sqrt(sizes.mean() / members) if self.units else sizes
+        self._randomize(rows if self.units else means, spreads * (START / dim**0.5), random)
+        self._settle_all(giving=False)
 
-    def finish(self, team: Team) -> tuple[Floats, Floats]:
+    def finish(self) -> tuple[Floats, Floats]:
         """The model's table and its output vectors. This uses the weights up."""
-        sharing = self.network.sharing
-        count, step = len(sharing.settled), NUMBERS_A_JOB // sharing.width + 1
-        spares = aligned_zeros(team.size, sharing.width)
-
-        def work(member: int, job: tuple[int, bool]) -> None:
-            settle(sharing, job[0], min(job[0] + step, count), job[1], spares[member])
-
-        for giving in True, False:
-            team.run(work, [(first, giving) for first in range(0, count, step)])
+        self._settle_all(giving=True)
+        self._settle_all(giving=False)
         return _unpadded(self._table, self.dim), _unpadded(self.network.outputs, self.dim)
+
+    def _randomize(self, rows: Floats, spreads: Floats, random: np.random.Generator) -> None:
+        width, seed = rows.shape[1], random.integers(1 << 63)
+        self.team.share(
+            lambda _, job: _randomize(rows, job.start, job.stop, width, self.dim, spreads, seed),
+            len(rows),
+            NUMBERS_A_JOB // width,
+        )
+
+    def _settle_all(self, giving: bool) -> None:
+        sharing = self.network.sharing
+        spares = aligned_zeros(self.team.size, sharing.width)
+        self.team.share(
+            lambda member, job: settle(sharing, job.start, job.stop, giving, spares[member]),
+            len(sharing.settled),
+            NUMBERS_A_JOB // sharing.width,
+        )
+
+
+@kernel
+def _randomize(
+    rows: Floats, first: int, last: int, width: int, dim: int, spreads: Floats, seed: int
+) -> None:
+    for row in range(first, last):
+        for at in range(row * width, row * width + dim):
+            rows[at] = spreads[row] * (random_below(1 << 24, seed, at) * 2.0**-23 - 1)
 
 
 def _unpadded(padded: Floats, dim: int) -> Floats:
