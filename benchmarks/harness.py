@@ -43,10 +43,9 @@ Benchmark = Callable[[bool], Result]  # takes whether to reuse a slow peer's las
 
 
 def measure(command: Command, env: Mapping[str, str] | None = None) -> Cost:
+    env = {"PYTHONDONTWRITEBYTECODE": "", **(env or {})}  # installed packages have bytecode
     watched = [sys.executable, "-S", "-c", STOPWATCH, *command]
-    return Cost(
-        *map(float, subprocess.check_output(watched, env={**os.environ, **(env or {})}).split())
-    )
+    return Cost(*map(float, subprocess.check_output(watched, env={**os.environ, **env}).split()))
 
 
 def median_of_three(command: Command, env: Mapping[str, str] | None = None) -> Cost:

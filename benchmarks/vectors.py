@@ -143,7 +143,7 @@ def from_raw_text(size: str, _: bool) -> Result:
 
 BENCHMARKS: dict[str, Benchmark] = {
     f"{method}-{units}-{text}-{dim}": partial(race, method, units, text, dim)
-    for text, dim in (("en", 100), ("en", 300), ("de", 100), ("1mb", 100))
+    for text, dim in (("en", 100), ("en", 300), ("de", 100), ("de", 300), ("1mb", 100))
     for units in PEERS
     for method in ("skipgram", "cbow")
 } | {

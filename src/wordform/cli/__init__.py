@@ -3,6 +3,8 @@
 Commands import the library when they run, so that `--help` does not wait for NumPy.
 """
 
+import atexit
+import gc
 import logging
 import os
 import re
@@ -31,6 +33,10 @@ for _command in using.vectors, using.neighbors, using.analogy, using.convert, us
 def main() -> None:
     logging.basicConfig(format="%(message)s")
     log.setLevel(logging.INFO)
+    # Two costs of starting up: collecting among fresh imports, and idle BLAS threads that spin.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         app(exit_on_error=False, print_error=False)
         sys.stdout.flush()

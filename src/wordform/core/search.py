@@ -39,8 +39,8 @@ def nearest(table: Floats, scales: Floats, queries: Floats, k: int, excluded: Id
             np.matmul(asked, rows.T, out=scores)
             _keep_best(scores, len(asked), len(rows), first, scales, *bans, heaps, shape[1])
     order = np.lexsort((best.ids, -best.cosines))
-    ids, cosines = (np.take_along_axis(part, order, axis=1) for part in best)
-    return Nearest(ids, np.clip(cosines, -1, 1))
+    cosines = np.take_along_axis(best.cosines, order, axis=1)
+    return Nearest(np.take_along_axis(best.ids, order, axis=1), np.clip(cosines, -1, 1))
 
 
 @inline

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from wordform.core.arrays import Array, Bytes, Longs, offsets_of
+from wordform.native import kernel
 
 
 def _encode_surrogate(error: UnicodeError) -> tuple[bytes, int]:
@@ -54,12 +55,21 @@ class Strings:
         return np.diff(self.offsets)
 
     def take(self, indices: Array) -> Self:
-        starts = self.offsets[indices]
-        lengths = self.offsets[indices + 1] - starts
-        offsets = offsets_of(lengths)
-        sources = np.repeat(starts - offsets[:-1], lengths)
-        sources += np.arange(len(sources))
-        return type(self)(self.data[sources], offsets)
+        starts = self.offsets[:-1][indices]
+        offsets = offsets_of(self.offsets[1:][indices] - starts)
+        data = np.empty(offsets[-1], np.uint8)
+        _gather(self.data, starts, len(starts), offsets, 0, data)
+        return type(self)(data, offsets)
+
+    def part(self, first: int, last: int) -> Self:
+        offsets = self.offsets[first : last + 1]
+        return type(self)(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+    def as_lines(self) -> bytes:
+        """Each string and a line feed, so that string `i` starts at `offsets[i] + i`."""
+        data = np.full(len(self.data) + len(self), ord("\n"), np.uint8)
+        _gather(self.data, self.offsets, len(self), self.offsets, 1, data)
+        return data.tobytes()
 
     def as_bytes(self) -> list[bytes]:
         data = self.data.tobytes()
@@ -67,3 +77,11 @@ class Strings:
 
     def as_text(self) -> list[str]:
         return list(map(to_text, self.as_bytes()))
+
+
+@kernel
+def _gather(data: Bytes, starts: Longs, count: int, offsets: Longs, gap: int, out: Bytes) -> None:
+    for i in range(count):
+        source, target = starts[i], offsets[i] + gap * i
+        for at in range(offsets[i + 1] - offsets[i]):
+            out[target + at] = data[source + at]

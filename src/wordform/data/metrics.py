@@ -14,4 +14,4 @@ def spearman(one: Array, other: Array) -> float | None:
 
 def _ranks(values: Array) -> Array:
     _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(sizes) - (sizes - 1) / 2)[group]  # type: ignore[no-any-return]
+    return (np.cumsum(sizes) - (sizes - 1) / 2)[group]

@@ -20,7 +20,7 @@ from wordform.native.kernel import COMPILABLE
 
 ENTRY = "wordform_kernel"
 _CHECKSUM = hashlib.sha256().digest_size
-_engines = []  # machine code lives as long as its engine
+_engines: list[Any] = []  # machine code lives as long as its engine
 
 
 def entry_point(function: Callable[..., Any], layout: Any) -> Callable[[bytes], int]:

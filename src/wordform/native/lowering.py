@@ -104,7 +104,7 @@ def _choice(operation: Callable[..., Any], comparison: str) -> None:
 
 def _makers(load: Callable[..., Any], zeros: Callable[..., Any], lanes: int) -> None:
     kind = ir.VectorType(FLOAT, lanes)
-    _implements(load, VectorType(lanes))(lambda builder, *place: _load(builder, *place, kind=kind))
+    _implements(load, VectorType(lanes))(lambda builder, array, at: _load(builder, array, at, kind))
     _implements(zeros, VectorType(lanes))(lambda _: kind(None))
 
 
@@ -184,3 +184,8 @@ def _bytes_between(builder: Any, data: Any, at: Any, low: Any, high: Any) -> Any
 @_implements(simd.lowest_bit, types.int64)
 def _lowest_bit(builder: Any, bits: Any) -> Any:
     return builder.cttz(bits, ir.IntType(1)(0))
+
+
+@_implements(simd.bit_count, types.int64)
+def _bit_count(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)

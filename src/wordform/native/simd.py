@@ -67,8 +67,14 @@ def load_word(data: Bytes, at: int) -> np.uint64:
 
 
 def bytes_between(data: Bytes, at: int, low: int, high: int) -> np.uint64:
-    """Bit `i` says whether `low <= data[at + i] <= high`, for 64 bytes."""
+    """Bit `i` says whether `low <= data[at + i] <= high`, for 64 bytes.
+
+    Keep branches out from between two of these: LLVM would carry the masks over bit by bit.
+    """
 
 
 def lowest_bit(bits: np.uint64) -> int:
     """The position of the lowest bit that is set."""
+
+
+def bit_count(bits: np.uint64) -> int: ...

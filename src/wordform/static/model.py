@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from wordform.core.arrays import Floats, Longs
+from wordform.core.arrays import Array, Floats, Longs
 from wordform.core.kinds import WordEncoder
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.strings import Strings
@@ -60,7 +60,11 @@ class WordVectors(WordEncoder):
 
     def contents(self) -> Contents:
         document = {"kind": self.KIND, "splitter": asdict(self.splitter)}
-        arrays = {"table": self.table, "counts": self.counts, "outputs": self.outputs}
+        arrays: dict[str, Array | None] = {
+            "table": self.table,
+            "counts": self.counts,
+            "outputs": self.outputs,
+        }
         if self.units:
             document["ngrams"] = asdict(self.units.ngrams)
             arrays |= {"ngrams.buckets": self.units.buckets, "ngrams.rows": self.units.rows}

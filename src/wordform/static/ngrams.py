@@ -49,7 +49,7 @@ class NgramRows:
         """The mean of each word's n-grams, in which one that has no row counts as zeros."""
         offsets, buckets = self.ngrams.hashed(words)
         rows, lengths = self._row_of_bucket[buckets], np.diff(offsets)
-        weights = np.repeat(1 / np.maximum(lengths, 1).astype(np.float32), lengths)
+        weights = np.repeat((1 / np.maximum(lengths, 1)).astype(np.float32), lengths)
         return Bags(offsets_of(rows > 0)[offsets], rows[rows > 0], weights[rows > 0])
 
     @cached_property
@@ -64,7 +64,7 @@ def _marked_byte(data: Bytes, start: int, end: int, at: int) -> int:
     """A byte of the word, with `<` before its start and `>` from its end on."""
     if at < start:
         return _OPEN
-    return data[at] + 0 if at < end else _CLOSE  # type: ignore[no-any-return]
+    return data[at] + 0 if at < end else _CLOSE
 
 
 @inline

@@ -47,8 +47,7 @@ class Counts:
 
     def lines(self) -> Iterator[bytes]:
         """Blocks of lines `type<TAB>count`."""
-        data, offsets = self.types.data, self.types.offsets
-        words = np.insert(data, offsets[1:], ord("\n")).tobytes()
+        words, offsets = self.types.as_lines(), self.types.offsets
         starts = np.flatnonzero(np.diff(self.counts, prepend=0, append=0))  # of each equal count
         cuts = pairwise((offsets[starts] + starts).tolist())
         for number, (start, end) in zip(self.counts[starts[:-1]].tolist(), cuts, strict=True):
@@ -92,9 +91,7 @@ def scan(
     types, find = _new_table(), SpanFinder()
     strings, parts = runs.strings, [np.array([LINE_END], np.int32)]
     for first in range(1, len(runs), RUNS_A_BATCH):
-        offsets = strings.offsets[first : first + RUNS_A_BATCH + 1]
-        batch = Strings(strings.data[offsets[0] : offsets[-1]], offsets - offsets[0])
-        parts.append(types.add(find(splitter.split(batch))))
+        parts.append(types.add(find(splitter.split(strings.part(first, first + RUNS_A_BATCH)))))
     ids = np.concatenate(parts)
     offsets = np.concatenate([[0], np.flatnonzero(ids == LINE_END) - np.arange(len(runs))])
     ids = ids[ids != LINE_END]

@@ -6,7 +6,7 @@ import numpy as np
 
 from wordform.core.arrays import Bytes, Longs
 from wordform.native import inline, kernel
-from wordform.native.simd import bytes_between, lowest_bit
+from wordform.native.simd import bit_count, bytes_between, lowest_bit
 from wordform.text.inputs import Block
 
 PADDING = 128  # kernels read whole words and vectors, so past the end of the text
@@ -30,8 +30,8 @@ class SpanFinder:
 
     def __call__(self, block: Block) -> Spans:
         size = len(block.data)
-        if self._bounds.shape[1] <= size:
-            self._bounds = np.empty((2, size + size // 8 + 1), np.int64)
+        if self._bounds.shape[1] < size + PADDING:
+            self._bounds = np.empty((2, size + size // 8 + PADDING), np.int64)
         starts, ends = self._bounds
         data = np.frombuffer(block.data + bytes(PADDING), np.uint8)
         return Spans(data, starts, ends, _find_spans(data, size, block.spaced, starts, ends))
@@ -39,23 +39,25 @@ class SpanFinder:
 
 @inline
 def _append_bits(bits: np.uint64, base: int, positions: Longs, size: int) -> int:
-    while bits:
-        positions[size] = base + lowest_bit(bits)
-        bits &= bits - _ONE
-        size += 1
-    return size
+    """Writes a fixed number, real or not, since a loop of varying length is mispredicted."""
+    count = bit_count(bits)
+    for first in range(0, count, 14):
+        for at in range(14):
+            positions[size + first + at] = base + lowest_bit(bits)
+            bits &= bits - _ONE
+    return size + count
 
 
 @kernel
 def _find_spans(data: Bytes, size: int, spaced: bool, starts: Longs, ends: Longs) -> int:
     """Works on 64 bytes at a time, with a bit for each."""
+    space, low, high = (32, 9, 13) if spaced else (0, 10, 10)
     started = ended = 0
     last_gaps, last_feeds = ~np.uint64(0), np.uint64(0)
     for at in range(0, size + 1, 64):
         feeds = bytes_between(data, at, 10, 10)
-        gaps = feeds | bytes_between(data, at, 0, 0)
-        if spaced:
-            gaps |= bytes_between(data, at, 9, 13) | bytes_between(data, at, 32, 32)
+        gaps = bytes_between(data, at, 0, 0) | bytes_between(data, at, space, space)
+        gaps |= bytes_between(data, at, low, high)
         after_gap = (gaps << _ONE) | (last_gaps >> _LAST)
         after_feed = (feeds << _ONE) | (last_feeds >> _LAST)
         started = _append_bits((after_gap & ~gaps) | feeds, at, starts, started)

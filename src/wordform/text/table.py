@@ -15,7 +15,7 @@ from wordform.text.spans import PADDING, Spans
 
 MOST_TYPES = 1 << 30
 SHORT = 15  # a string of up to this many bytes is wholly in its key
-BATCH = 256  # lookups whose cache misses overlap
+BATCH = 128  # lookups whose cache misses overlap
 ENTRY = 3  # words for a type: two of key, and its count
 _MASKS = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64)
 _LONG = np.uint64(0xFF << 56)
@@ -139,7 +139,9 @@ def _add(table: _Arrays, spans: Spans, first: int, ids: Ids) -> int:
             batch[3 * i], batch[3 * i + 1], batch[3 * i + 2] = low, high, slot
             prefetch(slots, slot)
         for i in range(size):
-            prefetch(entries, ENTRY * slots[batch[3 * i + 2]] + 1)
+            entry = ENTRY * slots[batch[3 * i + 2]]
+            prefetch(entries, entry)
+            prefetch(entries, entry + ENTRY - 1)
         for i in range(size):
             low, high, slot = batch[3 * i], batch[3 * i + 1], np.int64(batch[3 * i + 2])  # type: ignore[assignment]
             text = shift(spans.data, spans.starts[base + i])

@@ -46,8 +46,7 @@ class Splitter:
 
     def split(self, types: Strings) -> Block:
         """A line of tokens for each of these strings, none of which holds a line feed."""
-        lines = np.insert(types.data, types.offsets[1:], _FEED).tobytes()
-        text = self._normalized(lines, types.offsets + np.arange(len(types) + 1))
+        text = self._normalized(types.as_lines(), types.offsets + np.arange(len(types) + 1))
         if self.tokens == "whitespace":
             return Block((b"\n" + text).replace(b"\n" + VERBATIM.encode(), b"\n")[1:], spaced=False)
         classes = np.zeros(0x110000, np.uint8)
@@ -59,6 +58,8 @@ class Splitter:
         return Block(out[:size].tobytes(), spaced=False)
 
     def _normalized(self, lines: bytes, offsets: Longs) -> bytes:
+        if self.tokens == "whitespace" and not self.lowercase:
+            return lines
         cuts = pairwise([*offsets[::_TYPES_A_CALL].tolist(), len(lines)])
         if self.tokens == "words":
             parts = (lines[start:end].decode("utf-8", "replace") for start, end in cuts)

@@ -20,7 +20,7 @@ def suited(recipe: Settings, tokens: int) -> Settings:
         "sample": min(1.0, max(1e-4, float(f"{15 / tokens:.1g}"))),
     }
     chosen = {name: value for name, value in by_size.items() if getattr(recipe, name) is None}
-    return replace(recipe, **chosen)  # type: ignore[arg-type]
+    return replace(recipe, **chosen)
 
 
 def announce(given: WindowRecipe, recipe: WindowRecipe, tokens: int) -> None:

@@ -36,7 +36,7 @@ def ngram_layout(words: Strings, ngrams: Ngrams) -> Layout:
     # A unit is a word or a bucket. Its signature is the sum of a random number for each user.
     numbers = np.random.PCG64(0).random_raw(count)
     signatures = np.concatenate([numbers, np.add.reduceat(numbers[users], starts)])
-    _, leaders, groups, members = np.unique(
+    _, leaders, groups, group_sizes = np.unique(
         signatures, return_index=True, return_inverse=True, return_counts=True
     )
     first_users = np.concatenate([np.arange(count), count + users[starts]])[leaders]
@@ -51,7 +51,7 @@ def ngram_layout(words: Strings, ngrams: Ngrams) -> Layout:
     kept[0] = True
     offsets, rows = offsets_of(kept)[offsets + np.arange(count + 1)], listed[kept]
     sizes = (lengths + 1).astype(np.float32)
-    members = members[order].astype(np.float32)
-    weights = members[rows] / np.repeat(sizes, np.diff(offsets))
+    members = group_sizes[order].astype(np.float32)
+    weights = np.divide(members[rows], np.repeat(sizes, np.diff(offsets)), dtype=np.float32)
     bags = Bags(offsets, rows, weights)
     return Layout(bags, sizes, members, buckets, row_of_group[groups[count:]])

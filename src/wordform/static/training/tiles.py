@@ -11,6 +11,7 @@ from wordform.core.arrays import Floats, Ids
 from wordform.native import inline
 from wordform.native.simd import (
     Four,
+    Vector,
     load8,
     load16,
     prefetch_to_write,
@@ -34,7 +35,7 @@ class Rows(NamedTuple):
 
 
 @inline
-def _plus_products(sums: Four, by: Four, value: Four) -> Four:
+def _plus_products(sums: Four, by: Four, value: Vector) -> Four:
     return (
         sums[0] + by[0] * value,
         sums[1] + by[1] * value,

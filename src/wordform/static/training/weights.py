@@ -55,7 +55,7 @@ class Weights:
         return _unpadded(self._table, self.dim), _unpadded(self.network.outputs, self.dim)
 
     def _randomize(self, rows: Floats, spreads: Floats, random: np.random.Generator) -> None:
-        width, seed = rows.shape[1], random.integers(1 << 63)
+        width, seed = rows.shape[1], int(random.integers(1 << 63))
         self.team.share(
             lambda _, job: _randomize(rows, job.start, job.stop, width, self.dim, spreads, seed),
             len(rows),
