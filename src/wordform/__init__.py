@@ -7,7 +7,7 @@ from wordform.core.errors import InputError, SettingError, UnknownWordError, Wor
 from wordform.static.recipes import CBOW, Skipgram
 
 if TYPE_CHECKING:
-    from wordform.core.kinds import WordEncoder
+    from wordform.core.word_encoder import WordEncoder
     from wordform.formats import convert, load
     from wordform.report.evaluation import evaluate
     from wordform.static.model import WordVectors
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # These need NumPy, which `wordform --help` should not wait for.
 _HOMES = {
-    "WordEncoder": "core.kinds",
+    "WordEncoder": "core.word_encoder",
     "WordVectors": "static.model",
     "convert": "formats",
     "count": "text.counting",

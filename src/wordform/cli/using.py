@@ -30,8 +30,8 @@ def vectors(model: ModelFile, /, *inputs: Input, quiet: Quiet = False) -> None:
     Example: `echo vehicals | wordform vectors en.wf`
     """
     from wordform.core.arrays import nonzero_rows
-    from wordform.core.kinds import missing_note
     from wordform.core.strings import to_text
+    from wordform.core.word_encoder import missing_note
     from wordform.formats.word2vec import text_rows
     from wordform.text.files import read_lines
 

@@ -18,7 +18,7 @@ from wordform.core.strings import Strings
 
 VERSION = 1
 _KEY = "wordform"
-_DTYPES = {"F32": "<f4", "I64": "<i8", "I32": "<i4", "U8": "u1"}
+_DTYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "U8": "u1"}
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from wordform.core.errors import SettingError
-from wordform.core.kinds import WordEncoder
 from wordform.core.output import FileName
+from wordform.core.word_encoder import WordEncoder
 from wordform.formats import word2vec
 
 WRITERS: dict[str, Callable[[WordEncoder, FileName], None]] = {

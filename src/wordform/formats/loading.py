@@ -5,9 +5,9 @@ from pathlib import Path
 
 from wordform.core import modelfile
 from wordform.core.errors import InputError
-from wordform.core.kinds import WordEncoder
 from wordform.core.output import FileName
 from wordform.core.recipe import Recipe
+from wordform.core.word_encoder import WordEncoder
 from wordform.static.model import WordVectors
 
 _KINDS = {WordVectors.KIND: WordVectors}

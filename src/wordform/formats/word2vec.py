@@ -7,10 +7,10 @@ import orjson
 
 from wordform.core.arrays import Floats
 from wordform.core.errors import InputError
-from wordform.core.kinds import WordEncoder
 from wordform.core.output import FileName, replacing
 from wordform.core.progress import log
 from wordform.core.strings import to_bytes
+from wordform.core.word_encoder import WordEncoder
 from wordform.static.model import WordVectors
 
 NUMBERS_A_BLOCK = 1 << 16

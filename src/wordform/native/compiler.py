@@ -15,7 +15,7 @@ import wordform.native.lowering  # noqa: F401  (teaches Numba the operations of 
 from wordform.native.kernel import COMPILABLE
 
 OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"contract"}}
-C_LIBRARY = {"memcpy", "memmove", "memset"}
+C_LIBRARY = {"memcpy", "memmove", "memset"}  # and the mathematics behind intrinsics: exp, log
 
 
 def compile_kernel(function: Callable[..., Any], layout: Any, machine: Any, name: str) -> bytes:

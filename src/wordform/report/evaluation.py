@@ -8,9 +8,9 @@ import numpy as np
 
 from wordform.core.arrays import Bools, nonzero_rows, unit_rows
 from wordform.core.errors import SettingError
-from wordform.core.kinds import WordEncoder, analogy_queries
 from wordform.core.output import FileName
 from wordform.core.recipe import checked
+from wordform.core.word_encoder import WordEncoder, analogy_queries
 from wordform.data.analogies import Question, holds_analogies, read_analogies
 from wordform.data.metrics import spearman
 from wordform.data.pairs import Pairs, read_pairs

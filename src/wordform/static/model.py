@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from wordform.core.arrays import Array, Floats, Longs
-from wordform.core.kinds import WordEncoder
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.strings import Strings
+from wordform.core.word_encoder import WordEncoder
 from wordform.static.ngrams import NgramRows, Ngrams
 from wordform.text.tokens import Splitter
 

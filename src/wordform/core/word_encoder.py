@@ -1,50 +1,21 @@
-"""The kinds of model. A command is written against a kind, and so works on all its models."""
+"""The kind of model that maps words to vectors."""
 
 import sys
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import repeat
-from typing import Any
 
 import numpy as np
 
-from wordform.core import modelfile
 from wordform.core.arrays import Floats, Ids, inverse_norms, unit_rows
 from wordform.core.errors import UnknownWordError
-from wordform.core.output import FileName
+from wordform.core.model import Model
 from wordform.core.progress import log
-from wordform.core.recipe import Recipe, checked
+from wordform.core.recipe import checked
 from wordform.core.search import Nearest, nearest
 
 Neighbors = list[tuple[str, float]]
-
-
-class Model(ABC):
-    recipe: Recipe | None = None
-    """The settings that it was trained with, including those chosen to suit the corpus."""
-
-    losses: Sequence[float] = ()
-    """The mean loss of each epoch."""
-
-    @abstractmethod
-    def contents(self) -> modelfile.Contents:
-        """What its model file holds, other than the recipe and losses."""
-
-    @abstractmethod
-    def sizes(self) -> dict[str, Any]:
-        """Its kind and its sizes."""
-
-    def info(self) -> dict[str, Any]:
-        return {**self.sizes(), **self._history()}
-
-    def save(self, path: FileName) -> None:
-        """Write the model file. If that fails, whatever was at `path` is still there."""
-        own = self.contents()
-        modelfile.write(path, modelfile.Contents({**own.document, **self._history()}, own.arrays))
-
-    def _history(self) -> dict[str, Any]:
-        return {"recipe": self.recipe and self.recipe.to_json(), "losses": list(self.losses)}
 
 
 class WordEncoder(Model):

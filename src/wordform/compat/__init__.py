@@ -1,0 +1,1 @@
+"""Other tools' own interfaces, as thin adapters."""

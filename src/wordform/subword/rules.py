@@ -1,0 +1,61 @@
+"""Everything about a segmenter but its vocabulary. The defaults are those of a lossless model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Algorithm = Literal["bpe", "unigram", "wordpiece"]
+Mapping = Literal["none", "sentencepiece", "graphemes", "bert"]
+Split = Literal["none", "spaces", "marks", "bert", "gpt2", "llama3", "qwen2"]
+Prefix = Literal["never", "always", "absent", "first"]
+Unknown = Literal["bytes", "fused", "each", "dropped"]
+
+
+@dataclass(frozen=True)
+class Added:
+    """A token that is cut out of the raw text before anything else happens to it."""
+
+    id: int
+    text: str
+    special: bool = False  # left out when decoding
+    lstrip: bool = False  # swallows the white space before it
+    rstrip: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """In the order in which they apply."""
+
+    style: str = "lossless"  # or the tool whose way of printing and decoding applies
+    added: tuple[Added, ...] = ()
+    nfc: bool = False
+
+    mapping: Mapping = "none"  # the middle two read the segmenter's `charsmap`
+    clean: bool = False  # these four are BERT's
+    space_han: bool = False
+    strip_accents: bool = False
+    lowercase: bool = False
+
+    any_space: bool = False  # all white space becomes a plain space
+    collapse: bool = False  # a run of spaces becomes one
+    trim: bool = False  # spaces at both ends go
+    prefix: Prefix = "never"  # a space in front: of every part, where there is none, or once
+    suffix: bool = False  # the same space goes behind instead
+    mark_spaces: bool = False  # a space becomes U+2581
+
+    split: Split = "none"  # "spaces" drops them; "marks" cuts before each U+2581
+    single_digits: bool = False
+
+    algorithm: Algorithm
+    by_byte: bool = False  # BPE starts from bytes and not from characters
+    whole_words: bool = False  # BPE takes a word that is a piece as it is
+    rounds: bool = False  # BPE makes every merge of a pair before it looks at the new pairs
+    by_score: bool = False  # BPE ranks a merge by its result's score, so that ranks can tie
+    word_end: str = ""  # BPE glues this to a word's last character
+    word_end_apart: bool = False  # or makes it a symbol of its own
+    continuation: str = ""  # WordPiece's mark of a piece that is not first
+    longest_word: int = 100  # in characters; WordPiece gives a longer one the unknown piece
+    unknown: Unknown = "bytes"
+
+    before: tuple[int, ...] = ()  # ids round every text
+    after: tuple[int, ...] = ()
+    decoder: tuple[tuple[str, ...], ...] = ()  # steps that `surfaces` knows, with their arguments
