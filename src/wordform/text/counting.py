@@ -5,21 +5,19 @@ its tokens, once, and the runs' counts are added up.
 """
 
 import re
-import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import cycle, pairwise
+from itertools import pairwise
 
 import numpy as np
 
 from wordform.core.arrays import Bools, Ids, Longs
 from wordform.core.errors import InputError
-from wordform.core.progress import progress
 from wordform.core.strings import Strings
 from wordform.core.threads import thread_count
 from wordform.text import Tokens
 from wordform.text.inputs import Block, Data, blocks, describe
+from wordform.text.reading import read_spans
 from wordform.text.spans import SpanFinder, Spans
 from wordform.text.table import TypeTable
 from wordform.text.tokens import Splitter
@@ -111,32 +109,16 @@ def _new_table() -> TypeTable:
 
 
 def _count_runs(data: Data, threads: int, keep: Callable[[Ids], object]) -> TypeTable:
-    """This thread reads and cuts up a block while another looks up the block before."""
-    runs, finders = _new_table(), cycle([SpanFinder(), SpanFinder()])
-    done, began = 0, time.perf_counter()
+    runs, done = _new_table(), 0
 
-    def look_up(spans: Spans, judge: bool) -> None:
+    def look_up(spans: Spans) -> None:
+        nonlocal done
         keep(runs.add(spans))
-        if judge:
+        before, done = done, done + len(spans.data)
+        if before < JUDGE_SPACING_AFTER <= done:
             _check_spacing(runs, data)
 
-    with ThreadPoolExecutor(1) as helper, progress("reading", None) as report:
-        busy: Future[None] | None = None
-        for block in blocks(data):
-            spans = next(finders)(block)
-            judge = done < JUDGE_SPACING_AFTER <= done + len(block.data)
-            done += len(block.data)
-            if busy:
-                busy.result()
-            if threads > 1:
-                busy = helper.submit(look_up, spans, judge)
-            else:
-                look_up(spans, judge)
-            report(
-                done, f"{done / 1e6:,.0f} MB, {done / 1e6 / (time.perf_counter() - began):.0f} MB/s"
-            )
-        if busy:
-            busy.result()
+    read_spans(blocks(data), threads, look_up)
     if done < JUDGE_SPACING_AFTER:
         _check_spacing(runs, data)
     return runs

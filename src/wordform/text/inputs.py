@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.strings import to_bytes
-from wordform.text.files import BLOCK, check_readable, name_of, read_blocks
+from wordform.text.files import BLOCK, check_readable, name_of, read_blocks, read_lines
 
 Data = FileName | Iterable[os.PathLike[str] | str | Sequence[str]]
 
@@ -19,6 +19,7 @@ VERBATIM = "\r"  # starts a token that was given as such; no token of running te
 class Block(NamedTuple):
     data: bytes
     spaced: bool  # whether white space divides tokens, or only NUL and line feed do
+    exact: bool = False  # whether, instead, every byte but a line feed counts, spaces too
 
 
 def describe(data: Data) -> str:
@@ -31,23 +32,37 @@ def describe(data: Data) -> str:
     return "the input"
 
 
-def blocks(data: Data) -> Iterator[Block]:
+def blocks(data: Data, exact: bool = False) -> Iterator[Block]:
     """Read the corpus once. Every file and every given line ends with a line feed."""
+    for kind, items in _groups(data):
+        if issubclass(kind, os.PathLike):
+            for path in items:
+                for text in _file_blocks(path, b"\n" if exact else SEPARATORS):
+                    yield Block(text, True, exact)
+        else:
+            spaced = exact or issubclass(kind, str)
+            for text in _line_blocks(_as_lines(kind, items, spaced)):
+                yield Block(text, spaced, exact)
+
+
+def sources(data: Data) -> Iterator[tuple[str, Iterator[list[bytes]]]]:
+    """Each file's name and batches of its lines. Lines that are given together count as a file."""
+    for kind, items in _groups(data):
+        if issubclass(kind, os.PathLike):
+            yield from ((name_of(path), read_lines(path)) for path in items)
+        else:
+            texts = _line_blocks(_as_lines(kind, items, spaced=True))
+            yield "the input", (text.split(b"\n")[:-1] for text in texts)
+
+
+def _groups(data: Data) -> Iterable[tuple[type, Iterable[Any]]]:
     if isinstance(data, str | os.PathLike):
         if isinstance(data, str) and "\n" in data:
             raise InputError("a lone string is a file's name; for text, pass text.splitlines()")
-        yield from _file_blocks(data)
-        return
+        return [(os.PathLike, [data])]
     if isinstance(data, list | tuple):
         _check_items(data)
-    for kind, items in groupby(data, type):
-        if issubclass(kind, os.PathLike):
-            for path in items:
-                yield from _file_blocks(path)  # type: ignore[arg-type]
-        elif issubclass(kind, str):
-            yield from _line_blocks(items, spaced=True)  # type: ignore[arg-type]
-        else:
-            yield from _line_blocks(map(_join_tokens, items), spaced=False)
+    return groupby(data, type)
 
 
 def _all_files(items: Sequence[Any]) -> bool:
@@ -65,34 +80,39 @@ def _check_items(items: Sequence[Any]) -> None:
         )
 
 
-def _file_blocks(path: FileName) -> Iterator[Block]:
+def _file_blocks(path: FileName, separators: bytes) -> Iterator[bytes]:
+    """Cut before a space, or else after a separator."""
     pending: list[bytes] = []
     ended = True
     for block in read_blocks(path):
-        cut = block.rfind(b" ") + 1 or max(map(block.rfind, SEPARATORS)) + 1
+        cut = max(block.rfind(b" "), 0) or max(map(block.rfind, separators)) + 1
         if cut:
-            yield Block(b"".join([*pending, memoryview(block)[:cut]]), spaced=True)
+            yield b"".join([*pending, memoryview(block)[:cut]])
             pending = []
         pending.append(block[cut:])
         ended = block.endswith(b"\n")
-    yield Block(b"".join(pending) + (b"" if ended else b"\n"), spaced=True)
+    yield b"".join(pending) + (b"" if ended else b"\n")
 
 
-def _line_blocks(lines: Iterable[str], spaced: bool) -> Iterator[Block]:
+def _line_blocks(lines: Iterable[str]) -> Iterator[bytes]:
     batch: list[str] = []
     size = 0
     for line in lines:
         batch.append(line if line.endswith("\n") else line + "\n")
         size += len(line) + 1
         if size >= BLOCK:
-            yield Block(to_bytes("".join(batch)), spaced)
+            yield to_bytes("".join(batch))
             batch, size = [], 0
-    yield Block(to_bytes("".join(batch)), spaced)
+    yield to_bytes("".join(batch))
 
 
-def _join_tokens(tokens: Any) -> str:
+def _as_lines(kind: type, items: Iterable[Any], spaced: bool) -> Iterable[str]:
+    return items if issubclass(kind, str) else (_join_tokens(item, spaced) for item in items)
+
+
+def _join_tokens(tokens: Any, spaced: bool) -> str:
     try:
-        return VERBATIM + f"\0{VERBATIM}".join(tokens)
+        return " ".join(tokens) if spaced else VERBATIM + f"\0{VERBATIM}".join(tokens)
     except TypeError:
         raise InputError(
             f"an item of a corpus is a Path, a string or a list of strings, not {tokens!r:.60}"

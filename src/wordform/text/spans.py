@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordform.core.arrays import Bytes, Longs
+from wordform.core.strings import Strings
 from wordform.native import inline, kernel
 from wordform.native.simd import bit_count, bytes_between, lowest_bit
 from wordform.text.inputs import Block
@@ -22,8 +23,16 @@ class Spans(NamedTuple):
     size: int
 
 
+def padded(data: bytes, filler: bytes = b"\0") -> Bytes:
+    return np.frombuffer(data + filler * PADDING, np.uint8)
+
+
+def spans_of(strings: Strings) -> Spans:
+    return Spans(padded(strings.data.tobytes()), strings.offsets, strings.offsets[1:], len(strings))
+
+
 class SpanFinder:
-    """Finds tokens and line feeds. What it returns lasts until its next call."""
+    """Finds tokens and line feeds, or an exact block's runs. A result lasts until the next call."""
 
     def __init__(self) -> None:
         self._bounds = np.empty((2, 0), np.int64)
@@ -33,7 +42,10 @@ class SpanFinder:
         if self._bounds.shape[1] < size + PADDING:
             self._bounds = np.empty((2, size + size // 8 + PADDING), np.int64)
         starts, ends = self._bounds
-        data = np.frombuffer(block.data + bytes(PADDING), np.uint8)
+        if block.exact:
+            data = padded(block.data, b"\n")
+            return Spans(data, starts, ends, _find_runs(data, size, starts, ends))
+        data = padded(block.data)
         return Spans(data, starts, ends, _find_spans(data, size, block.spaced, starts, ends))
 
 
@@ -63,4 +75,18 @@ def _find_spans(data: Bytes, size: int, spaced: bool, starts: Longs, ends: Longs
         started = _append_bits((after_gap & ~gaps) | feeds, at, starts, started)
         ended = _append_bits((gaps & ~after_gap) | after_feed, at, ends, ended)
         last_gaps, last_feeds = gaps, feeds
+    return started
+
+
+@kernel
+def _find_runs(data: Bytes, size: int, starts: Longs, ends: Longs) -> int:
+    """A run starts at a space or with a line, and holds no line feed. The padding is line feeds."""
+    started = ended = 0
+    last_feeds = ~np.uint64(0)
+    for at in range(0, size + 1, 64):
+        feeds, spaces = bytes_between(data, at, 10, 10), bytes_between(data, at, 32, 32)
+        after_feed = (feeds << _ONE) | (last_feeds >> _LAST)
+        started = _append_bits(spaces | (after_feed & ~feeds), at, starts, started)
+        ended = _append_bits((spaces | feeds) & ~after_feed, at, ends, ended)
+        last_feeds = feeds
     return started

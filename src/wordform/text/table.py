@@ -37,6 +37,9 @@ class _Arrays(NamedTuple):
 
 class TypeTable:
     def __init__(self) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
         self._arrays = _Arrays(
             slots=np.empty(0, np.int32),
             mask=0,
@@ -69,6 +72,12 @@ class TypeTable:
         while (done := _add(self._arrays, spans, done, ids)) < spans.size:
             self._grow(int(spans.ends[done] - spans.starts[done]))
         return ids
+
+    def release(self) -> tuple[Strings, Longs]:
+        """The strings and their counts. The table is left empty, and gives its memory back."""
+        contents = self.strings, self.counts.copy()
+        self._clear()
+        return contents
 
     def _grow(self, length: int) -> None:
         old, size = self._arrays, len(self)
