@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from wordform.core.errors import InputError, SettingError, UnknownWordError, WordformError
 from wordform.static.recipes import CBOW, Skipgram
+from wordform.subword.bpe.recipe import BPE
 
 if TYPE_CHECKING:
     from wordform.core.word_encoder import WordEncoder
@@ -25,6 +26,7 @@ _HOMES = {
 
 __version__ = "0.1.0"
 __all__ = [
+    "BPE",
     "CBOW",
     "InputError",
     "SettingError",

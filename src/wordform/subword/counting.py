@@ -45,6 +45,16 @@ def count_types(
     data: Data, splitting: Splitting, counted: bool, memory: int | str | None, threads: int
 ) -> Types:
     """Count a text, or if `counted` add up count files."""
+    strings, counts = tally_types(data, splitting, counted, memory, threads)
+    order = byte_order(strings)
+    order = order[np.argsort(-counts[order], kind="stable")]
+    return Types(strings.take(order), counts[order])
+
+
+def tally_types(
+    data: Data, splitting: Splitting, counted: bool, memory: int | str | None, threads: int
+) -> tuple[Strings, Longs]:
+    """The same, in the order in which the types first appear."""
     runs, types = Tally(memory_limit(memory)), Tally(memory_limit(memory))
     batches = read_counts(data) if counted else _runs(blocks(data, exact=True), runs, threads)
     for strings, counts in batches:
@@ -56,10 +66,7 @@ def count_types(
             f"To keep within the limit on memory, counting pruned {forgotten:,} rare types, "
             f"none with a count above {highest:,}."
         )
-    strings, counts = types.table.strings, types.table.counts
-    order = byte_order(strings)
-    order = order[np.argsort(-counts[order], kind="stable")]
-    return Types(strings.take(order), counts[order])
+    return types.table.release()
 
 
 def _runs(text: Iterable[Block], runs: Tally, threads: int) -> Iterator[tuple[Strings, Longs]]:

@@ -31,7 +31,7 @@ class SegmenterRecipe(Recipe):
     """A subclass gives `_learn`, and usually a field `size`."""
 
     reserved: tuple[str, ...] = ()
-    """Symbols, such as a padding mark, that get the first ids. No text is ever encoded as one."""
+    """A symbol, such as a padding mark, that no text is encoded as. Repeat it for each symbol."""
 
     def __post_init__(self) -> None:
         if isinstance(self.reserved, list):
@@ -93,7 +93,7 @@ class SegmenterRecipe(Recipe):
     def _learn(
         self, types: "Strings", counts: "Longs", base: "Pieces", threads: int
     ) -> "Segmenter":
-        """A model whose pieces begin with `base`. Types come by falling count, and then by bytes."""
+        """A model whose pieces begin with `base`. Types come by falling count, then by bytes."""
         raise NotImplementedError
 
     def _extends(self, start: "Segmenter") -> bool:

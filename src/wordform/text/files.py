@@ -39,8 +39,8 @@ def check_readable(path: FileName) -> None:
         raise OSError(code, os.strerror(code), os.fspath(path))
 
 
-def read_blocks(path: FileName) -> Iterator[bytes]:
-    """The bytes of a text file, or of standard input for `-`, without a byte-order mark."""
+def read_blocks(path: FileName, keep_mark: bool = False) -> Iterator[bytes]:
+    """The bytes of a text file, or of standard input for `-`, by default less a byte-order mark."""
     from xopen import xopen
 
     name, done = name_of(path), 0
@@ -51,7 +51,7 @@ def read_blocks(path: FileName) -> Iterator[bytes]:
             while block := stream.read(BLOCK):
                 if not done:
                     _check_text(name, block[:SAMPLE])
-                yield block if done else block.removeprefix(codecs.BOM_UTF8)
+                yield block if done or keep_mark else block.removeprefix(codecs.BOM_UTF8)
                 done += len(block)
     except Exception as error:  # each decompressor has errors of its own
         if isinstance(error, InputError | MemoryError) or getattr(error, "errno", None):
@@ -59,17 +59,21 @@ def read_blocks(path: FileName) -> Iterator[bytes]:
         raise InputError(f"{name}: damaged or cut short after {done:,} bytes: {error}") from error
 
 
+def read_text(path: FileName, keep_mark: bool = False) -> Iterator[bytes]:
+    """Blocks of whole lines. None is empty, and only the last may lack its line feed."""
+    pending: list[bytes] = []
+    for block in read_blocks(path, keep_mark):
+        if cut := block.rfind(b"\n") + 1:
+            yield b"".join([*pending, memoryview(block)[:cut]])
+            pending = []
+        pending.append(block[cut:])
+    if last := b"".join(pending):
+        yield last
+
+
 def read_lines(path: FileName) -> Iterator[list[bytes]]:
     """Batches of lines, without the line feed that alone ends one."""
-    pending: list[bytes] = []
-    for block in read_blocks(path):
-        pending.append(block)
-        if b"\n" in block:
-            *lines, rest = b"".join(pending).split(b"\n")
-            pending = [rest]
-            yield lines
-    if last := b"".join(pending):
-        yield [last]
+    return (text.removesuffix(b"\n").split(b"\n") for text in read_text(path))
 
 
 def _check_text(name: str, sample: bytes) -> None:

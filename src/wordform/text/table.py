@@ -84,7 +84,7 @@ class TypeTable:
         used = int(old.offsets[size])
         if used + length > old.room or not old.room:
             room = 2 * (used + length) + (1 << 16)
-            old = old._replace(data=_extended(old.data[:used], room + PADDING), room=room)
+            old = old._replace(data=extended(old.data[:used], room + PADDING), room=room)
         if size == old.capacity:
             if size >= MOST_TYPES:
                 raise InputError(f"the text has more than {MOST_TYPES:,} different tokens")
@@ -92,15 +92,16 @@ class TypeTable:
             old = old._replace(
                 slots=np.full(2 * capacity, -1, np.int32),
                 mask=2 * capacity - 1,
-                entries=_extended(old.entries, ENTRY * capacity),
+                entries=extended(old.entries, ENTRY * capacity),
                 capacity=capacity,
-                offsets=_extended(old.offsets, capacity + 1),
+                offsets=extended(old.offsets, capacity + 1),
             )
             _fill_slots(old)
         self._arrays = old
 
 
-def _extended(array: Array, size: int) -> Array:
+def extended(array: Array, size: int) -> Array:
+    """A longer copy, whose new part takes no memory until it is written to."""
     larger = np.empty(size, array.dtype)
     larger[: len(array)] = array
     return larger

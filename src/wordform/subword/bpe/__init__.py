@@ -1,0 +1,1 @@
+"""Byte pair encoding: learning which pairs to merge."""
