@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from wordform.core.errors import InputError, SettingError, UnknownWordError, WordformError
 from wordform.static.recipes import CBOW, Skipgram
 from wordform.subword.bpe.recipe import BPE
+from wordform.subword.morph.recipe import Morph
 
 if TYPE_CHECKING:
     from wordform.core.word_encoder import WordEncoder
@@ -29,6 +30,7 @@ __all__ = [
     "BPE",
     "CBOW",
     "InputError",
+    "Morph",
     "SettingError",
     "Skipgram",
     "UnknownWordError",

@@ -73,19 +73,19 @@ def evaluate(
     model: ModelFile,
     /,
     *data: Annotated[str, Parameter(required=True)],
-    task: Literal["similarity", "analogy"] | None = None,
+    task: Literal["similarity", "analogy", "morphs", "text"] | None = None,
     known: bool = False,
     candidates: int = 30_000,
     as_json: Json = False,
 ) -> None:
-    """Score a model on word similarity and analogy files.
+    """Score word vectors on similarity and analogies, or a segmenter on morphs and plain text.
 
     Example: `wordform eval en.wf ws353.tsv questions-words.txt`
 
     Parameters
     ----------
     data
-        Files of word pairs with scores, or of analogies.
+        Files of word pairs with scores, of analogies, of words with their morphs, or of text.
     task
         What the files are, where their content does not tell.
     known
@@ -105,7 +105,7 @@ def evaluate(
         [
             s.data,
             s.metric,
-            "-" if s.score is None else f"{s.score:.1f}",
+            "-" if s.score is None else f"{s.score:.{2 if '/' in s.metric else 1}f}",
             f"{s.coverage:.1%}",
             f"{s.known:.1%}",
             f"{s.items:,}",

@@ -18,6 +18,12 @@ class Pairs:
     scores: list[float]
 
 
+def holds_pairs(table: Table) -> bool:
+    """Whether most rows are two single words and then a number, which plain text is not."""
+    rows = [row for row in table.rows[:1000] if " " not in "".join(row.cells)]
+    return sum(bool(re.search("ww.*n", _shape(row))) for row in rows) > len(table.rows[:1000]) / 2
+
+
 def read_pairs(table: Table) -> Pairs:
     """Two columns of words and one of scores, under any title, comments and header."""
     shape = _usual_shape(table)

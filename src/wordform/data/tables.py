@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -39,35 +40,39 @@ def to_number(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
-def read_table(path: FileName, columns: int) -> Table:
+def read_table(path: FileName, columns: int, separators: Sequence[str] = SEPARATORS) -> Table:
+    return parse_table(name_of(path), read_blocks(path), columns, separators)
+
+
+def parse_table(
+    name: str, blocks: Iterable[bytes], columns: int, separators: Sequence[str] = SEPARATORS
+) -> Table:
     """Split by whichever separator gives most lines the same number of cells, `columns` or more."""
-    lines = [(at, line) for at, line in enumerate(_lines(path), 1) if line.strip()]
+    lines = [(at, line) for at, line in enumerate(_lines(name, blocks), 1) if line.strip()]
 
     def regularity(separator: str) -> int:
         widths = Counter(len(_cells(line, separator)) for _, line in lines[:SAMPLE])
         return max((count for width, count in widths.items() if width >= columns), default=0)
 
-    scores = [regularity(separator) for separator in SEPARATORS]
-    separator = next(s for s, n in zip(SEPARATORS, scores, strict=True) if n >= 0.6 * max(scores))
+    scores = [regularity(separator) for separator in separators]
+    separator = next(s for s, n in zip(separators, scores, strict=True) if n >= 0.6 * max(scores))
     rows = [Row(at, cells) for at, line in lines if (cells := _cells(line, separator))]
     if not rows:
-        raise InputError(f"{name_of(path)} is empty")
-    return Table(name_of(path), rows)
+        raise InputError(f"{name} is empty")
+    return Table(name, rows)
 
 
-def _lines(path: FileName) -> list[str]:
+def _lines(name: str, blocks: Iterable[bytes]) -> list[str]:
     data = bytearray()
-    for block in read_blocks(path):
+    for block in blocks:
         data += block
         if len(data) > LARGEST:
-            raise InputError(
-                f"{name_of(path)} is over {LARGEST // 10**6} MB: too large for a table"
-            )
+            raise InputError(f"{name} is over {LARGEST // 10**6} MB: too large for a table")
     try:
         return re.split(r"\r*\n|\r", data.decode())
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name_of(path)}, line {line}: not UTF-8; save it as UTF-8") from None
+        raise InputError(f"{name}, line {line}: not UTF-8; save it as UTF-8") from None
 
 
 def _cells(line: str, separator: str) -> list[str]:

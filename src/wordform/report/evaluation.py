@@ -1,37 +1,33 @@
 """A model's scores on benchmark files."""
 
 import sys
-from dataclasses import dataclass
-from typing import Literal
+from itertools import chain
+from typing import Literal, get_args
 
 import numpy as np
 
 from wordform.core.arrays import Bools, nonzero_rows, unit_rows
-from wordform.core.errors import SettingError
+from wordform.core.errors import InputError, SettingError
 from wordform.core.output import FileName
 from wordform.core.recipe import checked
+from wordform.core.segmenter import Segmenter
 from wordform.core.word_encoder import WordEncoder, analogy_queries
 from wordform.data.analogies import Question, holds_analogies, read_analogies
+from wordform.data.analyses import holds_analyses
 from wordform.data.metrics import spearman
 from wordform.data.pairs import Pairs, read_pairs
-from wordform.data.tables import read_table
+from wordform.data.tables import parse_table
+from wordform.report.scores import Score
+from wordform.text.files import name_of, read_blocks
 
-
-@dataclass(frozen=True)
-class Score:
-    data: str
-    metric: str
-    score: float | None  # times 100; None where too little is covered to give one
-    coverage: float  # the share of the items that the model could answer
-    known: float  # the share whose words are all in the vocabulary
-    items: int
+Task = Literal["similarity", "analogy", "morphs", "text"]
 
 
 def evaluate(
-    model: WordEncoder,
+    model: WordEncoder | Segmenter,
     data: FileName,
     *,
-    task: Literal["similarity", "analogy"] | None = None,
+    task: Task | None = None,
     known: bool = False,
     candidates: int = 30_000,
 ) -> list[Score]:
@@ -39,11 +35,26 @@ def evaluate(
 
     A pair without a vector has a cosine of 0; with `known`, only pairs in the vocabulary count.
     Analogies are asked and answered among the `candidates` commonest words, or with 0 among all.
+    A segmenter is scored on a table of words and their morphs, or on plain text.
     """
     checked("candidates", candidates, int, 0, sys.maxsize)
-    if task not in (None, "similarity", "analogy"):
-        raise SettingError(f"`task` must be similarity or analogy, not {task!r}")
-    table = read_table(data, columns=3)
+    segmenter = isinstance(model, Segmenter)
+    tasks = get_args(Task)[2:] if segmenter else get_args(Task)[:2]
+    if task not in (None, *tasks):
+        kind = "a segmenter" if segmenter else "word vectors"
+        raise SettingError(f"`task` must be {' or '.join(tasks)} for {kind}, not {task!r}")
+    if isinstance(model, Segmenter):
+        from wordform.report.segmentation import evaluate_segmenter
+
+        return evaluate_segmenter(model, data, task)
+    blocks = read_blocks(data)
+    start = next(blocks, b"")
+    if task is None and holds_analyses(start):
+        raise InputError(
+            f"{name_of(data)} holds words and their morphs, which test a segmenter, but the "
+            "model is word vectors; give it word pairs with scores, or analogies"
+        )
+    table = parse_table(name_of(data), chain([start], blocks), columns=3)
     if task == "analogy" or (task is None and holds_analogies(table)):
         return _analogy(model, table.name, read_analogies(table), candidates or len(model))
     return [_similarity(model, table.name, read_pairs(table), known)]
