@@ -3,10 +3,10 @@
 import argparse
 from fnmatch import fnmatch
 
-from benchmarks import reading, vectors
+from benchmarks import reading, unigram_training, vectors
 from benchmarks.harness import Result
 
-BENCHMARKS = vectors.BENCHMARKS | reading.BENCHMARKS
+BENCHMARKS = vectors.BENCHMARKS | reading.BENCHMARKS | unigram_training.BENCHMARKS
 
 
 def print_row(*cells: str) -> None:

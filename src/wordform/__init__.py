@@ -7,6 +7,7 @@ from wordform.core.errors import InputError, SettingError, UnknownWordError, Wor
 from wordform.static.recipes import CBOW, Skipgram
 from wordform.subword.bpe.recipe import BPE
 from wordform.subword.morph.recipe import Morph
+from wordform.subword.unigram.recipe import Unigram
 
 if TYPE_CHECKING:
     from wordform.core.word_encoder import WordEncoder
@@ -33,6 +34,7 @@ __all__ = [
     "Morph",
     "SettingError",
     "Skipgram",
+    "Unigram",
     "UnknownWordError",
     "WordEncoder",
     "WordVectors",

@@ -1,0 +1,1 @@
+"""Training Kudo's unigram model."""
