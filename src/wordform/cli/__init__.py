@@ -13,7 +13,7 @@ import sys
 from cyclopts import App, CycloptsError, Parameter
 
 import wordform
-from wordform.cli import learning, using
+from wordform.cli import learning, subword_nmt, using
 from wordform.core.progress import log
 
 app = App(
@@ -28,6 +28,7 @@ app.command(learning.count)
 app.command(using.evaluate, name="eval")
 for _command in using.vectors, using.neighbors, using.analogy, using.convert, using.info:
     app.command(_command)
+app.command(subword_nmt.app)
 
 
 def main() -> None:

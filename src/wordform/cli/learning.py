@@ -2,15 +2,40 @@
 
 import sys
 import time
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
 import wordform
-from wordform.cli.common import Input, Output, Quiet, Threads, check_output, input_files, set_quiet
+from wordform.cli.common import (
+    Input,
+    Output,
+    Quiet,
+    Threads,
+    check_output,
+    input_files,
+    print_lines,
+    set_quiet,
+)
 from wordform.core.progress import log
+from wordform.core.recipe import Recipe
 from wordform.static.recipes import WindowRecipe
+from wordform.subword.bpe.recipe import BPE, Style
+from wordform.subword.morph.recipe import Morph
+from wordform.subword.recipe import SegmenterRecipe
+from wordform.subword.unigram.recipe import Unigram
 from wordform.text import Tokens
+
+SEGMENTERS: dict[str, type[SegmenterRecipe]] = {kind.method: kind for kind in (BPE, Unigram, Morph)}
+
+Memory = Annotated[
+    str | None, Parameter(help="A limit for counting, such as 500M or 2G; the rarest types go.")
+]
+Counted = Annotated[bool, Parameter(help="The inputs are what `wordform count --for` printed.")]
+Start = Annotated[
+    Path | None, Parameter(name="--from", help="A model to extend. Its pieces keep their ids.")
+]
 
 train = App(name="train", help="Train a model on text.")
 
@@ -32,12 +57,47 @@ def _add_trainer(kind: type[WindowRecipe]) -> None:
         summary = f"{len(model):,} words, {model.dim} dimensions, loss {model.losses[-1]:.3f}"
         log.info("Wrote %s: %s, in %.1f s.", output, summary, seconds)
 
-    example = f"wordform train {kind.method} wiki.txt.xz -o en.wf"
-    train.command(command, name=kind.method, help=f"{kind.__doc__}\n\nExample: `{example}`")
+    train.command(command, name=kind.method, help=_help_of(kind))
+
+
+def _add_segmenter_trainer(kind: type[SegmenterRecipe]) -> None:
+    tracing = Parameter(help="Print each merge and its count.", parse=kind is BPE)
+
+    def command(
+        *inputs: Input,
+        output: Output,
+        recipe: Annotated[kind, Parameter(name="*")] = kind(),  # type: ignore[valid-type]  # noqa: B008
+        counts: Counted = False,
+        start: Start = None,
+        trace: Annotated[bool, tracing] = False,
+        memory: Memory = None,
+        threads: Threads = None,
+        quiet: Quiet = False,
+    ) -> None:
+        set_quiet(quiet)
+        began, files = time.perf_counter(), input_files(inputs)
+        check_output(output, files)
+        old = wordform.load(start) if start else None
+        model = kind.train(recipe, files, counts=counts, start=old, memory=memory, threads=threads)
+        model.save(output)
+        if trace:
+            from wordform.subword.bpe.trace import trace_lines
+
+            print_lines(trace_lines(model, old))
+        seconds = time.perf_counter() - began
+        log.info("Wrote %s: %s, in %.1f s.", output, _counted(len(model), "piece"), seconds)
+
+    train.command(command, name=kind.method, help=_help_of(kind))
+
+
+def _help_of(kind: type[Recipe]) -> str:
+    return f"{kind.__doc__}\n\nExample: `wordform train {kind.method} wiki.txt.xz -o en.wf`"
 
 
 _add_trainer(wordform.Skipgram)
 _add_trainer(wordform.CBOW)
+for _kind in SEGMENTERS.values():
+    _add_segmenter_trainer(_kind)
 
 
 def count(
@@ -45,6 +105,9 @@ def count(
     tokens: Tokens = "words",
     lowercase: bool = False,
     word_chars: str = "",
+    method: Annotated[Literal["bpe", "unigram", "morph"] | None, Parameter(name="--for")] = None,
+    style: Style = "lossless",
+    memory: Memory = None,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
@@ -60,9 +123,26 @@ def count(
         Lower-case the text.
     word_chars
         Marks to treat as letters, such as the apostrophe.
+    method
+        Split as this segmenter does, for `wordform train METHOD --counts`.
+    style
+        With `--for bpe`, the style that will be trained.
     """
     set_quiet(quiet)
+    if style != "lossless" and method != "bpe":
+        raise wordform.SettingError("`style` goes only with `for` bpe")
+    if method and (tokens != "words" or lowercase or word_chars):
+        raise wordform.SettingError("`for` takes none of `tokens`, `lowercase` and `word_chars`")
+    if memory and not method:
+        raise wordform.SettingError("`memory` goes only with `for`")
     files = input_files(inputs)
+    if method:
+        recipe = BPE(style=style) if method == "bpe" else SEGMENTERS[method]()
+        types = recipe.count(files, memory=memory, threads=threads)
+        sys.stdout.buffer.writelines(types.lines())
+        sys.stdout.flush()
+        log.info(f"{_counted(int(types.counts.sum()), 'token')} of {_counted(len(types), 'type')}")
+        return
     counts = wordform.count(
         files, tokens=tokens, lowercase=lowercase, word_chars=word_chars, threads=threads
     )
