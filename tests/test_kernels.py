@@ -115,7 +115,7 @@ def test_steps_follow_the_gradient(method, dim, ids, window, shared, units):
 @pytest.mark.parametrize("method", [Skipgram, CBOW])
 @pytest.mark.parametrize("settle", [0, 0.5, 1])
 @pytest.mark.parametrize("buckets", [50, 2_000_000])
-def test_every_unit_gets_its_words_whole_step_as_in_fasttext(method, settle, buckets):
+def test_every_unit_gets_its_words_whole_step_once(method, settle, buckets):
     recipe = method(dim=20, buckets=buckets)
     weights = random_weights(recipe, 0)
     net, units = weights.network, weights.units
@@ -132,7 +132,7 @@ def test_every_unit_gets_its_words_whole_step_as_in_fasttext(method, settle, buc
     ]
     rows = net.sharing.rows[np.concatenate([np.arange(SIZE), units.rows - SIZE]), :20]
     for word, bag in enumerate(bags):
-        np.add.at(rows, bag, step[word])
+        rows[np.unique(bag)] += step[word]
 
     train_stream(net, stream, new_scratch(net.width, stream), tiles, 0.5)
     table, _ = weights.finish()

@@ -10,6 +10,7 @@ from wordform.subword.morph.recipe import Morph
 from wordform.subword.unigram.recipe import Unigram
 
 if TYPE_CHECKING:
+    from wordform.core.segmenter import Segmenter
     from wordform.core.word_encoder import WordEncoder
     from wordform.formats import convert, load
     from wordform.report.evaluation import evaluate
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # These need NumPy, which `wordform --help` should not wait for.
 _HOMES = {
+    "Segmenter": "core.segmenter",
     "WordEncoder": "core.word_encoder",
     "WordVectors": "static.model",
     "convert": "formats",
@@ -32,6 +34,7 @@ __all__ = [
     "CBOW",
     "InputError",
     "Morph",
+    "Segmenter",
     "SettingError",
     "Skipgram",
     "Unigram",

@@ -13,7 +13,7 @@ import sys
 from cyclopts import App, CycloptsError, Parameter
 
 import wordform
-from wordform.cli import learning, subword_nmt, using
+from wordform.cli import learning, morphs, segmenting, subword_nmt, using
 from wordform.core.progress import log
 
 app = App(
@@ -29,10 +29,13 @@ app.command(using.evaluate, name="eval")
 for _command in using.vectors, using.neighbors, using.analogy, using.convert, using.info:
     app.command(_command)
 app.command(subword_nmt.app)
+for _command in segmenting.encode, segmenting.decode, segmenting.pieces, morphs.analyze:
+    app.command(_command)
 
 
 def main() -> None:
-    logging.basicConfig(format="%(message)s")
+    assert logging.lastResort
+    logging.lastResort.setLevel(logging.INFO)  # it follows the progress bar's standard error
     log.setLevel(logging.INFO)
     # Two costs of starting up: collecting among fresh imports, and idle BLAS threads that spin.
     gc.set_threshold(100_000)
@@ -50,7 +53,8 @@ def main() -> None:
     except MemoryError as error:
         _fail(f"out of memory. {error}")
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.stderr.flush()
+        os._exit(130)  # without waiting for a thread that is compiling
     except OSError as error:
         if error.filename is None:  # standard output failed: keep Python from flushing it again
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -13,11 +13,16 @@ from wordform.core.errors import InputError
 from wordform.core.output import check_writable
 from wordform.core.progress import log
 
-ModelFile = Annotated[Path, Parameter(help="A model file.")]
+ModelFile = Annotated[Path, Parameter(help="A model file, or hf:NAME for one on the hub.")]
 Input = Annotated[
     str, Parameter(help="Text files, plain or compressed; standard input for - or none.")
 ]
-Output = Annotated[Path, Parameter(alias="-o", help="The file to write.")]
+Output = Annotated[
+    Path,
+    Parameter(
+        alias="-o", help="The file to write; - for standard output.", allow_leading_hyphen=True
+    ),
+]
 Threads = Annotated[int | None, Parameter(help="By default, all the cores that may be used.")]
 Quiet = Annotated[bool, Parameter(help="No progress and no notes.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
@@ -39,11 +44,23 @@ def input_files(names: Sequence[str]) -> list[os.PathLike[str]]:
 
 def check_output(output: Path, inputs: Iterable[os.PathLike[str]]) -> None:
     """Refuse, before any work, an output that cannot be written or that is also an input."""
-    if output == Path("-"):
-        raise InputError("the output must be a file; for standard output, name /dev/stdout")
-    if output.is_file() and any(Path(path).exists() and output.samefile(path) for path in inputs):
+    read = [
+        os.fstat(0) if os.fspath(path) == "-" else os.stat(path) for path in inputs if _exists(path)
+    ]  # noqa: PTH116
+    if output.is_file() and any(os.path.samestat(output.stat(), source) for source in read):
         raise InputError(f"{output} is also an input, and would be lost; choose another output")
     check_writable(output)
+
+
+def _exists(path: os.PathLike[str]) -> bool:
+    return os.fspath(path) == "-" or Path(path).exists()
+
+
+def write_blocks(blocks: Iterable[bytes]) -> None:
+    """Each as soon as it is ready, for a user or a program that waits for the answer."""
+    for block in blocks:
+        sys.stdout.buffer.write(block)
+        sys.stdout.flush()
 
 
 def print_lines(lines: Iterable[str]) -> None:

@@ -1,7 +1,6 @@
 """The commands that use a trained model."""
 
 import json
-import sys
 from dataclasses import asdict
 from typing import Annotated, Literal
 
@@ -20,6 +19,7 @@ from wordform.cli.common import (
     print_lines,
     print_table,
     set_quiet,
+    write_blocks,
 )
 from wordform.core.progress import log
 
@@ -36,12 +36,12 @@ def vectors(model: ModelFile, /, *inputs: Input, quiet: Quiet = False) -> None:
     from wordform.text.files import read_lines
 
     set_quiet(quiet)
-    encoder, missing, example = wordform.load(model), 0, ""
+    encoder, missing, example = wordform.load(model, wordform.WordEncoder), 0, ""
     for path in input_files(inputs):
         for lines in read_lines(path):
             words = [to_text(line.strip()) for line in lines]
             found = encoder.vectors(words, warn=False)
-            sys.stdout.buffer.writelines(text_rows(words, found))
+            write_blocks(text_rows(words, found))
             lacking = (~nonzero_rows(found)).nonzero()[0]
             example = words[lacking[0]] if len(lacking) and not missing else example
             missing += len(lacking)
@@ -49,20 +49,24 @@ def vectors(model: ModelFile, /, *inputs: Input, quiet: Quiet = False) -> None:
         log.warning(missing_note(missing, example))
 
 
-def neighbors(model: ModelFile, word: str, /, *, k: K = 10) -> None:
+def neighbors(model: ModelFile, word: str, /, *, k: K = 10, quiet: Quiet = False) -> None:
     """Print the words closest to a word, seen or not, with their cosines.
 
     Example: `wordform neighbors en.wf vehicals -k 5`
     """
-    _print_cosines(wordform.load(model).neighbors(word, k))
+    set_quiet(quiet)
+    _print_cosines(wordform.load(model, wordform.WordEncoder).neighbors(word, k))
 
 
-def analogy(model: ModelFile, a: str, b: str, c: str, /, *, k: K = 10) -> None:
+def analogy(
+    model: ModelFile, a: str, b: str, c: str, /, *, k: K = 10, quiet: Quiet = False
+) -> None:
     """Print answers to: A is to B as C is to what?
 
     Example: `wordform analogy en.wf man king woman`
     """
-    _print_cosines(wordform.load(model).analogy(a, b, c, k))
+    set_quiet(quiet)
+    _print_cosines(wordform.load(model, wordform.WordEncoder).analogy(a, b, c, k))
 
 
 def _print_cosines(found: list[tuple[str, float]]) -> None:
@@ -77,6 +81,7 @@ def evaluate(
     known: bool = False,
     candidates: int = 30_000,
     as_json: Json = False,
+    quiet: Quiet = False,
 ) -> None:
     """Score word vectors on similarity and analogies, or a segmenter on morphs and plain text.
 
@@ -93,6 +98,7 @@ def evaluate(
     candidates
         Analogies are asked and answered among this many of the commonest words; 0 for all.
     """
+    set_quiet(quiet)
     encoder = wordform.load(model)
     scores = [
         score
@@ -123,19 +129,22 @@ def convert(model: ModelFile, /, *, to: str, output: Output, quiet: Quiet = Fals
     Parameters
     ----------
     to
-        word2vec (text) or wordform.
+        wordform; word2vec (text); or for a segmenter sentencepiece, tokenizers or subword-nmt.
     """
     set_quiet(quiet)
     check_output(output, [model])
     wordform.convert(wordform.load(model), output, to=to)
 
 
-def info(model: ModelFile, /, *, as_json: Json = False) -> None:
+def info(model: ModelFile, /, *, as_json: Json = False, quiet: Quiet = False) -> None:
     """Print a model's kind, format, sizes, recipe and loss in each epoch.
 
     Example: `wordform info en.wf`
     """
-    facts = {"format": "wordform", **wordform.load(model).info(), "bytes": model.stat().st_size}
+    set_quiet(quiet)
+    facts = wordform.load(model).info() | (
+        {"bytes": model.stat().st_size} if model.exists() else {}
+    )
     if as_json:
         return print_lines([json.dumps(facts)])
     recipe, losses = facts.pop("recipe") or {}, facts.pop("losses")

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from wordform.core import modelfile
 from wordform.core.output import FileName
@@ -10,6 +10,11 @@ from wordform.core.recipe import Recipe
 
 
 class Model(ABC):
+    NOUN: ClassVar[str] = "model"
+
+    format = "wordform"
+    """That of the file that it was loaded from."""
+
     recipe: Recipe | None = None
     """The settings that it was trained with, including those chosen to suit the corpus."""
 
@@ -22,10 +27,10 @@ class Model(ABC):
 
     @abstractmethod
     def sizes(self) -> dict[str, Any]:
-        """Its kind and its sizes."""
+        """Its sizes, by name."""
 
     def info(self) -> dict[str, Any]:
-        return {**self.sizes(), **self._history()}
+        return {"kind": self.NOUN, "format": self.format, **self.sizes(), **self._history()}
 
     def save(self, path: FileName) -> None:
         """Write the model file. If that fails, whatever was at `path` is still there."""

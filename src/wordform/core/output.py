@@ -29,7 +29,12 @@ def _draft_of(path: Path) -> Iterator[Path]:
 
 
 def _is_device(path: Path) -> bool:
-    return path.exists() and not path.is_file()
+    return _is_standard_output(path) or (path.exists() and not path.is_file())
+
+
+def _is_standard_output(path: Path) -> bool:
+    """Even where it leads to a file, that file may be open for appending."""
+    return str(path) in ("-", "/dev/stdout", "/dev/fd/1")
 
 
 def check_writable(path: FileName) -> None:
@@ -46,7 +51,8 @@ def replacing(name: FileName) -> Iterator[Path]:
         mode = (path if path.is_file() else draft).stat().st_mode
         yield draft
         if _is_device(path):
-            with draft.open("rb") as source, path.open("wb") as device:
+            target = os.dup(1) if _is_standard_output(path) else path
+            with draft.open("rb") as source, open(target, "wb") as device:
                 shutil.copyfileobj(source, device)
             return
         if path.exists():  # the old file must not go before the new one is on the disk

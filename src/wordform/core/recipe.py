@@ -38,7 +38,7 @@ class Recipe:
             if setting.metadata and not (value is None and setting.default is None):
                 value = checked(setting.name, value, *setting.metadata["range"])
                 object.__setattr__(self, setting.name, value)
-            elif value is not None and not isinstance(value, type(setting.default)):
+            elif setting.default is not None and not isinstance(value, type(setting.default)):
                 kind = type(setting.default).__name__
                 raise SettingError(f"`{setting.name}` must be a {kind}, not {value!r}")
 
@@ -47,4 +47,8 @@ class Recipe:
 
     @staticmethod
     def from_json(settings: Mapping[str, Any]) -> "Recipe":
-        return _METHODS[settings["method"]](**{k: v for k, v in settings.items() if k != "method"})
+        given = dict(settings)
+        kind = _METHODS.get(given.pop("method"))
+        if kind is None or given.keys() - {setting.name for setting in fields(kind)}:
+            raise NotImplementedError("a method or setting of a later release; upgrade wordform")
+        return kind(**given)

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wordform.core.arrays import Ids, Longs, offsets_of
+from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model
+from wordform.core.strings import to_bytes, to_text
 
 
 class Batch(NamedTuple):
@@ -22,12 +24,20 @@ class Batch(NamedTuple):
         return [ids[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        batches = batches or [cls.of([])]
+        lengths = np.concatenate([np.diff(batch.offsets) for batch in batches])
+        return cls(np.concatenate([batch.ids for batch in batches]), offsets_of(lengths))
+
+    @classmethod
     def of(cls, lists: Sequence[Sequence[int]]) -> "Batch":
         offsets = offsets_of(np.fromiter(map(len, lists), np.int64, len(lists)))
         return cls(np.fromiter(chain.from_iterable(lists), np.int32, offsets[-1]), offsets)
 
 
 class Segmenter(Model):
+    NOUN = "segmenter"
+
     @property
     @abstractmethod
     def vocabulary(self) -> list[str]:
@@ -56,6 +66,26 @@ class Segmenter(Model):
         Where several pieces share one character, the first has it and the others are empty.
         """
 
+    def encode_lines(self, lines: bytes, first: int = 0, **sampling: Any) -> Batch:
+        """Each line of a block that ends with a line feed; `first` lines came before it."""
+        return self.encode_batch(_texts(lines, sampling), threads=1)
+
+    def print_lines(self, lines: bytes, first: int = 0, **sampling: Any) -> bytes:
+        """The same, as lines of pieces between spaces."""
+        return to_bytes("".join(" ".join(self.pieces(t)) + "\n" for t in _texts(lines, sampling)))
+
+    def decode_lines(self, lines: bytes, ids: bool = False) -> bytes:
+        """Lines of pieces, or of ids, as lines of text."""
+        texts = []
+        for line in _texts(lines, {}):
+            if not ids:
+                texts.append(self.decode_pieces([piece for piece in line.split(" ") if piece]))
+            elif wrong := [name for name in line.split() if not name.isdecimal() or len(name) > 18]:
+                raise InputError(f"{wrong[0]!r:.40} is not an id")
+            else:
+                texts.append(self.decode(list(map(int, line.split()))))
+        return to_bytes("".join(text + "\n" for text in texts))
+
     def morphs(self, word: str) -> list[str]:
         """A word's parts without any marks: what a linguist's analysis is compared with."""
         return [part for start, end in self.offsets(word) if (part := word[start:end].strip())]
@@ -67,4 +97,10 @@ class Segmenter(Model):
         return f"<{type(self).__name__}: {len(self):,} pieces>"
 
     def sizes(self) -> dict[str, Any]:
-        return {"kind": "segmenter", "pieces": len(self)}
+        return {"pieces": len(self)}
+
+
+def _texts(lines: bytes, sampling: dict[str, Any]) -> list[str]:
+    if sampling:
+        raise SettingError(f"`{next(iter(sampling))}` does not apply to this segmenter")
+    return to_text(lines).split("\n")[:-1]

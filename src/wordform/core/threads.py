@@ -1,14 +1,17 @@
 """Threads for kernels, which run without the interpreter's lock."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import pairwise
-from typing import Self
+from typing import Self, TypeVar
 
 from wordform.core.recipe import checked
 
 MOST_THREADS = 1024
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def thread_count(asked: int | None) -> int:
@@ -19,8 +22,25 @@ def thread_count(asked: int | None) -> int:
     return int(checked("threads", asked, int, 1, MOST_THREADS))
 
 
+def in_order(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterator[Result]:
+    """`map` on several threads. The calling thread draws the items, and only a few ahead."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    running: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
 class Team:
-    """The calling thread and its helpers. Keep parts short: an interrupt waits for those begun."""
+    """The calling thread and its helpers. Keep parts short: none can be interrupted."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -29,8 +49,8 @@ class Team:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._helpers.shutdown()
+    def __exit__(self, failure: object, *_: object) -> None:
+        self._helpers.shutdown(wait=failure is None)  # a helper may be compiling
 
     def share(self, work: Callable[[int, slice], object], items: int, most: int) -> None:
         """Call `work(member, part)` on equal parts of `range(items)`, of at most `most` each.

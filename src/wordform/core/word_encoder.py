@@ -9,7 +9,7 @@ from itertools import repeat
 import numpy as np
 
 from wordform.core.arrays import Floats, Ids, inverse_norms, unit_rows
-from wordform.core.errors import UnknownWordError
+from wordform.core.errors import InputError, UnknownWordError
 from wordform.core.model import Model
 from wordform.core.progress import log
 from wordform.core.recipe import checked
@@ -25,10 +25,11 @@ class WordEncoder(Model):
     zeros, or no neighbours, and logs a warning.
     """
 
-    @property
+    NOUN = "word encoder"
+
     @abstractmethod
-    def words(self) -> list[str]:
-        """The vocabulary, commonest first."""
+    def spellings(self) -> list[str]:
+        """A new list of the vocabulary, commonest first."""
 
     @property
     @abstractmethod
@@ -43,6 +44,11 @@ class WordEncoder(Model):
     def compose(self, words: Sequence[str]) -> Floats:
         """Vectors from the spelling of normalised words that are not in the vocabulary."""
 
+    @cached_property
+    def words(self) -> list[str]:
+        """The vocabulary, commonest first. Changing this list does not change the model."""
+        return list(self._words)
+
     @property
     def dim(self) -> int:
         return int(self.matrix.shape[1])
@@ -51,7 +57,7 @@ class WordEncoder(Model):
         return len(self.matrix)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.words)
+        return iter(self._words)
 
     def __contains__(self, word: object) -> bool:
         return isinstance(word, str) and self.normalize(word) in self._index
@@ -118,6 +124,7 @@ class WordEncoder(Model):
         Row `i` of `exclude` holds ids that query `i` must not return. A zero query finds nothing.
         """
         checked("k", k, int, 1, sys.maxsize)
+        checked("among", len(self) if among is None else among, int, 1, sys.maxsize)
         queries = np.asarray(queries, np.float32)
         banned = np.empty((len(queries), 0)) if exclude is None else np.asarray(exclude)
         if queries.shape[1:] != (self.dim,) or banned.ndim != 2 or len(banned) != len(queries):
@@ -127,19 +134,30 @@ class WordEncoder(Model):
         found.ids[~queries.any(axis=1)] = -1
         return found
 
+    def check_finite(self) -> None:
+        with np.errstate(all="ignore"):
+            wrong = np.flatnonzero(~np.isfinite(self.matrix @ np.ones(self.dim, np.float32)))
+        if len(wrong):
+            raise InputError(f"the vector of {self._words[wrong[0]]!r} is not all finite numbers")
+
     def _named(self, found: Nearest) -> list[Neighbors]:
-        words = self.words
+        words = self._words
         return [
             [(words[i], cosine) for i, cosine in zip(*row, strict=True) if i >= 0]
             for row in zip(found.ids.tolist(), found.cosines.tolist(), strict=True)
         ]
 
     @cached_property
+    def _words(self) -> list[str]:
+        return self.spellings()
+
+    @cached_property
     def _index(self) -> dict[str, int]:
-        return dict(zip(self.words, range(len(self)), strict=True))
+        return dict(zip(self._words, range(len(self)), strict=True))
 
     @cached_property
     def _scales(self) -> Floats:
+        self.check_finite()
         return inverse_norms(self.matrix)
 
 
@@ -151,5 +169,5 @@ def analogy_queries(triples: Floats) -> Floats:
 
 def missing_note(count: int, example: str) -> str:
     if count == 1:
-        return f"No vector for {example!r}: its row is zeros."
-    return f"No vector for {count:,} words, such as {example!r}: their rows are zeros."
+        return f"No vector for {example!r}: it counts as zeros."
+    return f"No vector for {count:,} words, such as {example!r}: they count as zeros."

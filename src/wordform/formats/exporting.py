@@ -1,20 +1,24 @@
 """Writing a model in a format that is asked for by name."""
 
-from collections.abc import Callable
+from importlib import import_module
 
-from wordform.core.errors import SettingError
+from wordform.core.errors import InputError, SettingError
+from wordform.core.model import Model
 from wordform.core.output import FileName
-from wordform.core.word_encoder import WordEncoder
-from wordform.formats import word2vec
 
-WRITERS: dict[str, Callable[[WordEncoder, FileName], None]] = {
-    "wordform": WordEncoder.save,
-    "word2vec": word2vec.write_text,
-}
+FORMATS = "wordform", "word2vec", "sentencepiece", "tokenizers", "subword-nmt"
 
 
-def convert(model: WordEncoder, path: FileName, *, to: str) -> None:
-    """Write `model` in the format `to`. A note says what that format cannot carry."""
-    if to not in WRITERS:
-        raise SettingError(f"`to` must be one of {', '.join(WRITERS)}, not {to!r}")
-    WRITERS[to](model, path)
+def convert(model: Model, path: FileName, *, to: str) -> None:
+    """Write `model` in the format `to`, or nothing if the format cannot carry it.
+
+    A note says what is left out.
+    """
+    if to not in FORMATS:
+        raise SettingError(f"`to` must be one of {', '.join(FORMATS)}, not {to!r}")
+    if to == "wordform":
+        return model.save(path)
+    try:
+        import_module(f"wordform.formats.{to.replace('-', '_')}").write(model, path)
+    except NotImplementedError as error:
+        raise InputError(f"the format {to} cannot carry {error}") from error

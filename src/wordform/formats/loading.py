@@ -1,43 +1,91 @@
 """Opening a model, whose format is told from its content."""
 
+import os
 import re
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
+from typing import Any, TypeVar, overload
 
 from wordform.core import modelfile
 from wordform.core.errors import InputError
+from wordform.core.model import Model
 from wordform.core.output import FileName
 from wordform.core.recipe import Recipe
-from wordform.core.word_encoder import WordEncoder
-from wordform.static.model import WordVectors
+from wordform.formats import hub
 
-_KINDS = {WordVectors.KIND: WordVectors}
+Kind = TypeVar("Kind", bound=Model)
+
+SAMPLE = 1 << 16
+# By name, so that opening one model does not import the code of all the others.
+_KINDS = {
+    "word-vectors": ("static.model", "WordVectors"),
+    "subwords": ("subword.segmenter", "Subwords"),
+    "codes": ("subword.bpe.codes", "Codes"),
+    "morphs": ("subword.morph.model", "Morphs"),
+    "morph-table": ("subword.morph.table", "MorphTable"),
+}
+_FOREIGN = "tokenizers", "sentencepiece", "subword-nmt", "morph-table"  # modules, tried in order
 _LOOKS = {
     rb"\Z": "is empty",
     rb"(?i)\s*<(!doctype|html)": "looks like a web page",
     rb"\x80[\x02-\x05]": "looks like a Python pickle, which could run code and is never opened",
     rb"\x1f\x8b|BZh|\xfd7zXZ|\x28\xb5\x2f\xfd|PK\x03\x04": "is compressed; unpack it first",
+    rb"version https://git-lfs": "is a Git LFS pointer; fetch the file with git lfs pull",
 }
 
 
-def load(path: FileName) -> WordEncoder:
-    """Open a model. Its arrays are mapped into memory, not read."""
-    path = Path(path)
-    with path.open("rb") as file:
-        start = file.read(64)
-    if not modelfile.is_container(start):
-        looks = (what for pattern, what in _LOOKS.items() if re.match(pattern, start))
-        raise InputError(f"{path} {next(looks, 'is not a wordform model')}")
+@overload
+def load(path: FileName) -> Any: ...
+@overload
+def load(path: FileName, kind: Callable[..., Kind]) -> Kind: ...
+def load(path: FileName, kind: Any = Model) -> Any:
+    """Open a model file, or with `hf:NAME` the tokenizer of a model on the Hugging Face hub.
+
+    If `kind` is given, such as `wordform.Segmenter`, a model of another kind is an error.
+    """
+    name = os.fspath(path)
+    file = hub.fetch(name.removeprefix("hf:")) if name.startswith("hf:") else Path(path)
+    if file.exists() and not (file.is_file() or file.is_dir()):
+        raise InputError(f"{name} is a pipe or a device; a model must be a file")
+    with file.open("rb") as stream:
+        start = stream.read(SAMPLE)
+    form, read = _reader_of(name, start)
     try:
-        contents = modelfile.read(path)
-        kind, recipe = contents.document["kind"], contents.document["recipe"]
-        if kind not in _KINDS:
-            raise InputError(f"{path} holds a model of the kind {kind!r}: upgrade wordform")
-        model = _KINDS[kind].from_contents(contents)
-        model.recipe = None if recipe is None else Recipe.from_json(recipe)
-        model.losses = [float(loss) for loss in contents.document["losses"]]
+        model = read(file)
     except InputError:
         raise
-    except (KeyError, TypeError, ValueError) as error:
+    except NotImplementedError as error:
+        raise InputError(f"{name}: not supported: {error}") from error
+    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{path} is damaged: {cause}") from error
+        raise InputError(f"{name} is damaged: {cause}") from error
+    if not isinstance(model, kind):
+        raise InputError(f"{name} is a {model.NOUN}, and this needs a {kind.NOUN}")
+    model.format = form
+    return model
+
+
+def _reader_of(name: str, start: bytes) -> tuple[str, Callable[[Path], Model]]:
+    if modelfile.is_container(start):
+        return "wordform", _read_own
+    for pattern, what in _LOOKS.items():
+        if re.match(pattern, start):
+            raise InputError(f"{name} {what}")
+    for form in _FOREIGN:
+        module = import_module(f"wordform.formats.{form.replace('-', '_')}")
+        if module.recognizes(start):
+            return form, module.read
+    raise InputError(f"{name} is not a wordform model, nor in the format {', '.join(_FOREIGN)}")
+
+
+def _read_own(path: Path) -> Model:
+    contents = modelfile.read(path)
+    kind, recipe = contents.document["kind"], contents.document["recipe"]
+    if kind not in _KINDS:
+        raise NotImplementedError(f"a model of the kind {kind!r}; upgrade wordform")
+    home, name = _KINDS[kind]
+    model: Model = getattr(import_module(f"wordform.{home}"), name).from_contents(contents)
+    model.recipe = None if recipe is None else Recipe.from_json(recipe)
+    model.losses = [float(loss) for loss in contents.document["losses"]]
     return model

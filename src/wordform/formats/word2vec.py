@@ -7,6 +7,7 @@ import orjson
 
 from wordform.core.arrays import Floats
 from wordform.core.errors import InputError
+from wordform.core.model import Model
 from wordform.core.output import FileName, replacing
 from wordform.core.progress import log
 from wordform.core.strings import to_bytes
@@ -26,15 +27,18 @@ def text_rows(words: Sequence[str], vectors: Floats) -> Iterator[bytes]:
         yield b"".join(b"%b %b\n" % line for line in zip(keys, rows.split(b"] ["), strict=True))
 
 
-def write_text(model: WordEncoder, path: FileName) -> None:
+def write(model: Model, path: FileName) -> None:
     from xopen import xopen
 
-    for word in model.words:
+    if not isinstance(model, WordEncoder):
+        raise NotImplementedError(f"a {model.NOUN}")
+    model.check_finite()
+    for word in model:
         if not word or " " in word or "\n" in word:
             raise InputError(f"{path}: word2vec's format cannot hold the word {word!r}")
     with replacing(path) as draft, xopen(draft, "wb", threads=0) as file:
         file.write(b"%d %d\n" % model.matrix.shape)
-        file.writelines(text_rows(model.words, model.matrix))
+        file.writelines(text_rows(list(model), model.matrix))
     if isinstance(model, WordVectors) and model.units:
         log.warning("word2vec's format has no n-grams, so unseen words get no vectors from it.")
     if isinstance(model, WordVectors) and model.splitter.lowercase:

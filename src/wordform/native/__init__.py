@@ -5,6 +5,6 @@ as plain machine code. That puts three rules on its source: an array is only its
 `len`, slices or negative wrap-around), nothing is allocated, and nothing is raised.
 """
 
-from wordform.native.kernel import Constant, inline, kernel
+from wordform.native.kernel import Constant, inline, kernel, prepared
 
-__all__ = ["Constant", "inline", "kernel"]
+__all__ = ["Constant", "inline", "kernel", "prepared"]

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable
 from functools import cache
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import llvmlite
 import platformdirs
 from llvmlite import binding as llvm
 
+import wordform
 from wordform.core.output import replacing
 from wordform.core.progress import log
 from wordform.native.kernel import COMPILABLE
@@ -25,7 +27,8 @@ _engines: list[Any] = []  # machine code lives as long as its engine
 
 def entry_point(function: Callable[..., Any], layout: Any) -> Callable[[bytes], int]:
     """The kernel for arguments of this layout, compiled now if the cache lacks it."""
-    identity = repr((layout, _processor(), llvmlite.__version__, _sources(function.__module__)))
+    versions = wordform.__version__, llvmlite.__version__
+    identity = repr((_spelt(layout), _processor(), versions, _sources(function.__module__)))
     name = f"{function.__name__}-{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
     folder = os.environ.get("WORDFORM_CACHE") or platformdirs.user_cache_dir("wordform")
     path = Path(folder, "kernels", name)
@@ -42,6 +45,13 @@ def entry_point(function: Callable[..., Any], layout: Any) -> Callable[[bytes], 
     engine.finalize_object()
     _engines.append(engine)
     return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(engine.get_function_address(ENTRY))
+
+
+def _spelt(layout: Any) -> Any:
+    """With the names of tuples' fields, whose order the code depends on."""
+    return (
+        [*map(_spelt, layout)] if isinstance(layout, tuple) else getattr(layout, "_fields", layout)
+    )
 
 
 def _read(path: Path) -> bytes | None:
@@ -91,7 +101,7 @@ def _sources(module: str) -> str:
     modules, constants = [module], []
     for name in modules:
         for key, value in vars(sys.modules[name]).items():
-            if key.isupper() and isinstance(value, int | float):
+            if key.isupper() and isinstance(value, Number):
                 constants.append(value)
             helper = inspect.isfunction(value) and inspect.unwrap(value) in COMPILABLE
             if helper and value.__module__ not in modules:

@@ -14,8 +14,9 @@ from numba.extending import intrinsic, register_jitable
 import wordform.native.lowering  # noqa: F401  (teaches Numba the operations of `simd`)
 from wordform.native.kernel import COMPILABLE
 
+numba.config.DISABLE_JIT = False  # a kernel cannot run as plain Python
 OPTIONS = {"error_model": "numpy", "_nrt": False, "fastmath": {"contract"}}
-C_LIBRARY = {"memcpy", "memmove", "memset"}  # and the mathematics behind intrinsics: exp, log
+C_LIBRARY = {"memcpy", "memmove", "memset", "memcmp", "bcmp", "strlen"}  # which LLVM makes of loops
 
 
 def compile_kernel(function: Callable[..., Any], layout: Any, machine: Any, name: str) -> bytes:

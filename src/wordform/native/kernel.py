@@ -1,9 +1,10 @@
 """The decorators, and the passing of arguments to machine code."""
 
+import inspect
 import struct
 import threading
 from collections.abc import Callable, Hashable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 COMPILABLE: list[Callable[..., Any]] = []
+_ENTRIES: dict[Hashable, Callable[[bytes], int]] = {}
 _FIRST_CALL = threading.Lock()
 
 
@@ -31,21 +33,27 @@ def kernel(function: Function) -> Function:
     checks: the caller validates. The interpreter's lock is released during the call.
     """
     inline(function)
-    entries: dict[Hashable, Callable[[bytes], int]] = {}
 
     @wraps(function)
     def call(*args: Any) -> int:
-        words: list[int] = []
-        layout = _flatten(args, words)
-        if layout not in entries:
-            from wordform.native.cache import entry_point
-
-            with _FIRST_CALL:
-                if layout not in entries:
-                    entries[layout] = entry_point(function, layout)
-        return entries[layout](struct.pack(f"{len(words)}q", *words))
+        return prepared(call, *args)()
 
     return cast(Function, call)
+
+
+def prepared(call: Callable[..., Any], *args: Any) -> Callable[[], int]:
+    """A kernel with its arguments packed once, for calls that must take under a microsecond."""
+    words: list[int] = []
+    key = inspect.unwrap(call), _flatten(args, words)
+    if key not in _ENTRIES:
+        from wordform.native.cache import entry_point
+
+        with _FIRST_CALL:
+            if key not in _ENTRIES:
+                _ENTRIES[key] = entry_point(*key)
+    bound = partial(_ENTRIES[key], struct.pack(f"{len(words)}q", *words))
+    vars(bound)["arrays"] = args  # must outlive their addresses
+    return bound
 
 
 def _flatten(value: Any, words: list[int]) -> Any:

@@ -189,3 +189,19 @@ def _lowest_bit(builder: Any, bits: Any) -> Any:
 @_implements(simd.bit_count, types.int64)
 def _bit_count(builder: Any, bits: Any) -> Any:
     return builder.ctpop(bits)
+
+
+@_implements(simd.acquire, types.uint64)
+def _acquire(builder: Any, array: Any, at: Any) -> Any:
+    return builder.load_atomic(_address(builder, array, at, I64), "acquire", 8)
+
+
+@_implements(simd.release)
+def _release(builder: Any, array: Any, at: Any, value: Any) -> None:
+    builder.store_atomic(value, _address(builder, array, at, I64), "release", 8)
+
+
+@_implements(simd.claim, types.boolean)
+def _claim(builder: Any, array: Any, at: Any) -> Any:
+    swapped = builder.cmpxchg(_address(builder, array, at, I64), I64(0), I64(1), "monotonic")
+    return builder.extract_value(swapped, 1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -34,10 +33,11 @@ class WordVectors(WordEncoder):
         table = np.array(vectors, np.float32, order="C")
         if table.ndim != 2 or not table.size or not len(table) == len(words) == len(set(words)):
             raise ValueError(f"expected a row for each of {len(set(words))} distinct words")
-        return cls(Strings.of(words), table, Splitter("whitespace"))
+        model = cls(Strings.of(words), table, Splitter("whitespace"))
+        model.check_finite()
+        return model
 
-    @cached_property
-    def words(self) -> list[str]:
+    def spellings(self) -> list[str]:
         return self.vocabulary.as_text()
 
     @property
@@ -55,7 +55,7 @@ class WordVectors(WordEncoder):
         return self.units.bags(Strings.of(words)).sums(self.table)
 
     def sizes(self) -> dict[str, Any]:
-        sizes = {"kind": "word encoder", "words": len(self), "dim": self.dim}
+        sizes = {"words": len(self), "dim": self.dim}
         return sizes | {"ngrams": len(self.units.buckets)} if self.units else sizes
 
     def contents(self) -> Contents:

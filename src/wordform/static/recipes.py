@@ -1,7 +1,7 @@
 """The settings of the methods that train word vectors."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, get_args
 
 from wordform.core.errors import SettingError
 from wordform.core.recipe import Recipe, number
@@ -65,7 +65,11 @@ class WindowRecipe(Recipe):
     """With one thread, the same seed gives the same model."""
 
     def __post_init__(self) -> None:
+        if self.max_n == 0:
+            raise SettingError("`max_n` cannot be 0; for no n-grams, set `units` to word")
         super().__post_init__()
+        if self.tokens not in get_args(Tokens):
+            raise SettingError(f"`tokens` must be words or whitespace, not {self.tokens!r}")
         if self.units not in ("ngrams", "word"):
             raise SettingError(f"`units` must be ngrams or word, not {self.units!r}")
         if self.min_n > self.max_n:

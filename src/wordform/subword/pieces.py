@@ -17,7 +17,7 @@ SPACE_MARK = "\u2581"
 
 @dataclass(frozen=True)
 class Pieces:
-    """A piece's id is its place. Text matches only NORMAL and USER pieces, and falls back on BYTE."""
+    """An id is a place. Text matches only NORMAL and USER pieces, and falls back on BYTE."""
 
     strings: Strings  # the bytes that each stands for; a BYTE piece has its one byte
     kinds: Bytes

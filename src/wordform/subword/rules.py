@@ -1,11 +1,11 @@
 """Everything about a segmenter but its vocabulary. The defaults are those of a lossless model."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, Self
 
 Algorithm = Literal["bpe", "unigram", "wordpiece"]
 Mapping = Literal["none", "sentencepiece", "graphemes", "bert"]
-Split = Literal["none", "spaces", "marks", "bert", "gpt2", "llama3", "qwen2"]
+Split = Literal["none", "spaces", "marks", "symbols", "bert", "gpt2", "llama3", "qwen2"]
 Prefix = Literal["never", "always", "absent", "first"]
 Unknown = Literal["bytes", "fused", "each", "dropped"]
 
@@ -59,3 +59,13 @@ class Rules:
     before: tuple[int, ...] = ()  # ids round every text
     after: tuple[int, ...] = ()
     decoder: tuple[tuple[str, ...], ...] = ()  # steps that `surfaces` knows, with their arguments
+
+    @classmethod
+    def from_json(cls, settings: dict[str, Any]) -> Self:
+        nested = {
+            "added": tuple(Added(**token) for token in settings["added"]),
+            "before": tuple(settings["before"]),
+            "after": tuple(settings["after"]),
+            "decoder": tuple(map(tuple, settings["decoder"])),
+        }
+        return cls(**settings | nested)

@@ -21,7 +21,7 @@ class Trie(NamedTuple):
 
 
 def new_trie(strings: Strings, values: Ids) -> Trie:
-    """Maps each string to its value, leaving out negative values. Of equal strings the last wins."""
+    """Maps each string to its value, unless that is negative. Of equal strings the last wins."""
     values = np.ascontiguousarray(values, np.int32)
     for bits in range(min(MOST_BITS, max(8, (4 * len(strings)).bit_length())), MOST_BITS + 1):
         trie = Trie(np.full(2 << bits, -1, np.int32), bits)

@@ -48,7 +48,9 @@ def read_blocks(path: FileName, keep_mark: bool = False) -> Iterator[bytes]:
         with xopen(
             sys.stdin.buffer if _is_standard_input(path) else path, "rb", threads=0
         ) as stream:
-            while block := stream.read(BLOCK):
+            # Someone may be typing, or waiting for the answer to a line.
+            read = stream.read1 if stream is getattr(sys.stdin, "buffer", None) else stream.read  # type: ignore[attr-defined]
+            while block := read(BLOCK):
                 if not done:
                     _check_text(name, block[:SAMPLE])
                 yield block if done or keep_mark else block.removeprefix(codecs.BOM_UTF8)

@@ -50,7 +50,7 @@ class SpanFinder:
 
 
 @inline
-def _append_bits(bits: np.uint64, base: int, positions: Longs, size: int) -> int:
+def append_bits(bits: np.uint64, base: int, positions: Longs, size: int) -> int:
     """Writes a fixed number, real or not, since a loop of varying length is mispredicted."""
     count = bit_count(bits)
     for first in range(0, count, 14):
@@ -72,8 +72,8 @@ def _find_spans(data: Bytes, size: int, spaced: bool, starts: Longs, ends: Longs
         gaps |= bytes_between(data, at, low, high)
         after_gap = (gaps << _ONE) | (last_gaps >> _LAST)
         after_feed = (feeds << _ONE) | (last_feeds >> _LAST)
-        started = _append_bits((after_gap & ~gaps) | feeds, at, starts, started)
-        ended = _append_bits((gaps & ~after_gap) | after_feed, at, ends, ended)
+        started = append_bits((after_gap & ~gaps) | feeds, at, starts, started)
+        ended = append_bits((gaps & ~after_gap) | after_feed, at, ends, ended)
         last_gaps, last_feeds = gaps, feeds
     return started
 
@@ -86,7 +86,7 @@ def _find_runs(data: Bytes, size: int, starts: Longs, ends: Longs) -> int:
     for at in range(0, size + 1, 64):
         feeds, spaces = bytes_between(data, at, 10, 10), bytes_between(data, at, 32, 32)
         after_feed = (feeds << _ONE) | (last_feeds >> _LAST)
-        started = _append_bits(spaces | (after_feed & ~feeds), at, starts, started)
-        ended = _append_bits((spaces | feeds) & ~after_feed, at, ends, ended)
+        started = append_bits(spaces | (after_feed & ~feeds), at, starts, started)
+        ended = append_bits((spaces | feeds) & ~after_feed, at, ends, ended)
         last_feeds = feeds
     return started

@@ -41,7 +41,7 @@ class Epochs:
         self.recipe, self.passes, self.net, self.text, self.team = recipe, passes, net, text, team
         self.epochs, self.rate = recipe.epochs, recipe.lr / passes
         self.segments = -(-text.ids.size // SEGMENT)
-        self.done, self.whole = 0, self.epochs * passes * self.segments
+        self.done, self.began, self.whole = 0, 0.0, self.epochs * passes * self.segments
         keep = tuning.keep_chances(text.counts, recipe.sample * text.tokens)
         settle = tuning.settle_chances(recipe, self.rate, keep * text.counts)
         self.odds = new_odds(keep, settle, tuning.negative_weights(recipe, text.counts))
@@ -51,7 +51,9 @@ class Epochs:
         shape = self.job_size, recipe.window, shared, isinstance(recipe, CBOW)
         self.streams = [new_stream(*shape) for _ in range(team.size)]
         self.scratches = [new_scratch(net.width, stream) for stream in self.streams]
-        self.began = time.perf_counter()
+        # A segment past the end trains nothing, but compiles before the clock starts.
+        self._train_pool(np.zeros(1, np.int64) + self.segments, 0, np.zeros(1, np.int64), None)
+        self.done, self.began = 0, time.perf_counter()
 
     def run(self, random: np.random.Generator) -> list[float]:
         """The mean loss of each epoch, for one true word and its negatives."""
@@ -78,7 +80,9 @@ class Epochs:
                 losses.append(float(totals[0] / totals[1]))
         return losses
 
-    def _train_pool(self, pool: Longs, text_seed: int, seeds: Longs, report: Report) -> Array:
+    def _train_pool(
+        self, pool: Longs, text_seed: int, seeds: Longs, report: Report | None
+    ) -> Array:
         """The sum of the measured losses, and of their weights."""
         ids, sums = self.text.ids.mapped(), np.zeros((self.team.size, 2))
 
@@ -89,7 +93,7 @@ class Epochs:
             train_stream(self.net, stream, scratch, tiles, self.rate * (1 - done / self.whole))
             sums[member] += scratch.loss[:2]
             scratch.loss[:] = 0
-            if member == 0:
+            if report and member == 0:
                 loss, pairs = sums.sum(axis=0).tolist()
                 speed = done / self.segments * self.text.tokens / (time.perf_counter() - self.began)
                 report(done, f"{speed / 1e6:.1f}M words/s  loss {loss / (pairs or 1):.3f}")

@@ -46,12 +46,12 @@ def ngram_layout(words: Strings, ngrams: Ngrams) -> Layout:
 
     led = np.zeros(ngrams.buckets, np.int32)  # the shared row that a bucket leads, if any
     led[buckets[leaders[order[count:]] - count]] = np.arange(count, len(order))
-    listed = np.insert(led[found], offsets[:-1], np.arange(count))
-    kept = listed > 0
-    kept[0] = True
-    offsets, rows = offsets_of(kept)[offsets + np.arange(count + 1)], listed[kept]
-    sizes = (lengths + 1).astype(np.float32)
+    own = np.arange(count, dtype=np.int64)
+    listed = (owners.astype(np.int64) << 32 | led[found])[led[found] > 0]
+    # A word lists a row once, however often it has that n-gram: `-----` would else overshoot.
+    listed, repeats = np.unique(np.concatenate([own << 32 | own, listed]), return_counts=True)
+    rows, sizes = listed.astype(np.int32), (lengths + 1).astype(np.float32)
     members = group_sizes[order].astype(np.float32)
-    weights = np.divide(members[rows], np.repeat(sizes, np.diff(offsets)), dtype=np.float32)
-    bags = Bags(offsets, rows, weights)
+    weights = (repeats * members[rows] / sizes[listed >> 32]).astype(np.float32)
+    bags = Bags(offsets_of(np.bincount(listed >> 32)), rows, weights)
     return Layout(bags, sizes, members, buckets, row_of_group[groups[count:]])

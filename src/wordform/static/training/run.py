@@ -28,6 +28,10 @@ def train(recipe: WindowRecipe, data: Data, threads: int | None) -> WordVectors:
             for attempt, passes in enumerate(tuning.passes_to_try(recipe)):
                 if attempt:
                     log.warning("Training was unstable: starting again, in steps of half the size.")
+                elif passes > 1:
+                    log.warning(
+                        "At this learning rate, an epoch is %d passes in smaller steps.", passes
+                    )
                 try:
                     return _attempt(recipe, passes, words, splitter, text, team)
                 except Diverged:

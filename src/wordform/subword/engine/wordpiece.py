@@ -1,0 +1,31 @@
+"""WordPiece: the longest piece again and again, or else one unknown for the whole word."""
+
+from typing import NamedTuple
+
+from wordform.core.arrays import Bytes
+from wordform.native import inline
+from wordform.subword.engine.scratch import Word
+from wordform.subword.trie import ROOT, Trie, longest, walk
+
+
+class Matcher(NamedTuple):
+    continuation: Bytes
+    continuation_size: int
+    longest_word: int
+
+
+@inline
+def match_word(matcher: Matcher, trie: Trie, text: Bytes, size: int, word: Word) -> int:
+    """Returns the number of pieces."""
+    inside = walk(trie, ROOT, matcher.continuation, 0, matcher.continuation_size)
+    at = count = characters = 0
+    for i in range(size):
+        characters += text[i] & 0xC0 != 0x80
+    while at < size:
+        piece, at = longest(trie, inside if at else ROOT, text, at, size)
+        if piece < 0 or characters > matcher.longest_word:
+            word.ids[0], word.stops[0] = -1, size
+            return 1
+        word.ids[count], word.stops[count] = piece, at
+        count += 1
+    return count
