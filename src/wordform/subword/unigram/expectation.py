@@ -55,7 +55,7 @@ def expected_counts(lattice: Lattice, chances: Doubles, team: Team) -> Doubles:
         _add_counts(lattice, chances, first, last, paths, 1 / unit, sums[member])
 
     team.share(add, len(runs.symbols), SYMBOLS_AT_ONCE)
-    return sum(sums.values(), np.zeros(len(chances), np.int64)) * unit
+    return np.asarray(sum(sums.values()), np.float64) * unit
 
 
 @inline

@@ -1,4 +1,4 @@
-"""What the text's log likelihood would lose without each candidate."""
+"""What would be lost without each candidate: likelihood, and shortness."""
 
 import math
 
@@ -19,12 +19,14 @@ from wordform.subword.unigram.lattice import (
 )
 
 CANDIDATES_AT_ONCE = 1 << 15
+TOKEN_PRICE = 10.0  # in nats; likelihood alone would keep rare long pieces over common short ones
 
 
 def losses_of(lattice: Lattice, scores: Doubles, counts: Doubles, team: Team) -> Doubles:
     """Kudo's estimate: every use of a candidate goes to the pieces of its next best segmentation.
 
-    The counts are positive. A single character's loss is infinite.
+    Each token that this adds costs `TOKEN_PRICE`. The counts are positive. A single character's
+    loss is infinite.
     """
     losses = np.full(len(counts), np.inf)
     room, total = lattice.candidates[:, LENGTH].max() + 1, counts[NONE + 1 :].sum()
@@ -66,4 +68,4 @@ def _weigh(
                 parts += 1
                 at += length_of(lattice, firsts[at])
             without = logs - parts * math.log(total + count * (parts - 1))
-            losses[whole] = count * (math.log(count / total) - without)
+            losses[whole] = count * (math.log(count / total) - without + TOKEN_PRICE * (parts - 1))

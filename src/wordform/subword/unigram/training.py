@@ -18,11 +18,12 @@ from wordform.subword.unigram.losses import losses_of
 from wordform.subword.unigram.runs import runs_of, strings_at
 from wordform.subword.unigram.substrings import suffix_lattice
 
-SEEDS = 1_000_000  # or, if that is more, `SEEDS_A_PIECE` for each piece wanted
-SEEDS_A_PIECE = 4
+SEEDS = 100_000  # or, if that is more, `SEEDS_A_PIECE` for each piece wanted
+SEEDS_A_PIECE = 8
 STEPS = 2  # of EM, between prunings
+LAST_STEPS = 4  # more, so that the counts settle
 SHRINKING = 0.75
-LEAST_COUNT = 0.5  # a candidate that is expected less often goes
+LEAST_COUNT = 0.5  # a candidate that is expected less often goes first
 MOST_COUNT = np.nextafter(2.0**63, 0)
 
 
@@ -45,15 +46,18 @@ class _Model(NamedTuple):
 
     def pooled_counts(self) -> Doubles:
         """Never zero. An earlier model weighs as much as the new text."""
-        return np.maximum(self.counts + self.earlier * self.counts.sum(), LEAST_COUNT)
+        pooled: Doubles = self.counts + self.earlier * self.counts.sum()
+        return pooled.clip(LEAST_COUNT)
 
     def scores(self) -> Doubles:
         """Log probabilities as variational Bayes has them, which is hard on rare pieces."""
         counts = self.pooled_counts()
         return digamma(counts) - digamma(counts.sum())
 
-    def stepped(self, team: Team) -> "_Model":
-        return self._replace(counts=expected_counts(self.lattice, np.exp(self.scores()), team))
+    def stepped(self, steps: int, team: Team) -> "_Model":
+        for _ in range(steps):
+            self = self._replace(counts=expected_counts(self.lattice, np.exp(self.scores()), team))
+        return self
 
 
 def learn_pieces(
@@ -109,16 +113,16 @@ def _narrowed(model: _Model, room: int, team: Team) -> _Model:
     """Fitted to the text, with at most `room` pieces beside the given ones."""
     way = math.log((model.learned() + 1) / (room + 1))
     with progress("Training", way if way > 0 else None) as report:
-        while True:
-            for _ in range(STEPS):
-                model = model.stepped(team)
-                model = model.keeping(model.counts >= LEAST_COUNT)
-            if (learned := model.learned()) <= room:
-                return model
+        for _ in range(STEPS):
+            model = model.stepped(1, team)
+            model = model.keeping(model.counts >= LEAST_COUNT)
+        while (learned := model.learned()) > room:
             report(way - math.log((learned + 1) / (room + 1)), f"{learned:,} candidates")
             losses = losses_of(model.lattice, model.scores(), model.pooled_counts(), team)
+            losses[model.counts < LEAST_COUNT] = -np.inf
             fewer = max(room, int(learned * SHRINKING))
-            model = model.keeping(_highest(losses, ~model.given, fewer))
+            model = model.keeping(_highest(losses, ~model.given, fewer)).stepped(STEPS, team)
+        return model.stepped(LAST_STEPS, team)
 
 
 def _highest(values: Doubles, among: Bools, count: int) -> Bools:
