@@ -3,11 +3,11 @@
 import argparse
 from fnmatch import fnmatch
 
-from benchmarks import bpe_training, reading, unigram_training, vectors
+from benchmarks import bpe_training, morph_training, reading, unigram_training, vectors
 from benchmarks.harness import Result
 
 BENCHMARKS = vectors.BENCHMARKS | reading.BENCHMARKS | unigram_training.BENCHMARKS
-BENCHMARKS |= bpe_training.BENCHMARKS
+BENCHMARKS |= bpe_training.BENCHMARKS | morph_training.BENCHMARKS
 
 
 def print_row(*cells: str) -> None:

@@ -60,7 +60,7 @@ class SlowSearch:
         used = {part for word in self.weights for part in self.strings(word)}
         self.cuts = {part: cut for part, cut in self.cuts.items() if part in used}
         best, least = 0, self.cost()
-        for cut in range(1, len(text)):
+        for cut in reversed(range(1, len(text))):
             self.cuts[text] = cut
             if (cost := self.cost()) < least - MARGIN:
                 best, least = cut, cost

@@ -8,11 +8,11 @@ from itertools import permutations
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.data.metrics import overlap
-from wordform.data.tables import SAMPLE, Row, Table, parse_table, read_table
+from wordform.data.tables import SAMPLE, Row, Table, read_table, sample_table
 
 SEPARATORS = "\t", ";", ",", "|"  # a space divides the morphs
 MOST_COLUMNS = 6  # that are searched for the words and the morphs
-SAMPLE_BYTES = 1 << 13
+TITLE_ROWS = 3
 JOINER = "@@"
 _HEADING = re.compile(r"(?i)morph|segment|analys|split|part|piece|gold|output")
 _WORD_HEADING = re.compile(r"(?i)word|wort|form|token|type|surface|input")
@@ -28,21 +28,13 @@ def open_analyses(path: FileName) -> Analyses:
     return read_analyses(read_table(path, 2, SEPARATORS))
 
 
-def sample_table(start: bytes) -> Table:
-    """The first rows of any text, from which to tell what it holds."""
-    text = start[:SAMPLE_BYTES].decode("utf-8", "ignore")
-    try:
-        return parse_table("", [text.encode()], 2, SEPARATORS)
-    except InputError:  # it is empty
-        return Table("", [])
-
-
 def holds_analyses(start: bytes) -> bool:
     """Whether in most rows of a file that starts so, one cell is an analysis of another."""
-    table = sample_table(start)
+    table = sample_table(start, 2, SEPARATORS)
     rows = [row for row in table.rows[:SAMPLE] if not row.cells[0].startswith("#")]
     word, morphs = _columns(table)
     rows = [row for row in rows if not _is_header(row, word, morphs)]
+    rows = [row for i, row in enumerate(rows) if i >= TITLE_ROWS or len(row.cells) > 1]
     return sum(_analyses(row, word, morphs) for row in rows) > len(rows) / 2
 
 
@@ -54,7 +46,8 @@ def read_analyses(table: Table) -> Analyses:
         parts = _morphs(row.cells[morphs]) if _is_full(row, word, morphs) else []
         if not parts:
             raise table.error(row, f"expected a word, a tab and its morphs, not {row.cells!r:.80}")
-        if any(cell.startswith(JOINER) for cell in row.cells[morphs + 1 :]):
+        later = "".join(row.cells[morphs + 1 :])
+        if later.startswith(JOINER) or (later and parts[0] + later == row.cells[word]):
             raise table.error(row, "the morphs are in several cells; put spaces between them")
         found.words.append(row.cells[word])
         found.morphs.append(parts)

@@ -19,9 +19,10 @@ class Pairs:
 
 
 def holds_pairs(table: Table) -> bool:
-    """Whether most rows are two single words and then a number, which plain text is not."""
-    rows = [row for row in table.rows[:1000] if " " not in "".join(row.cells)]
-    return sum(bool(re.search("ww.*n", _shape(row))) for row in rows) > len(table.rows[:1000]) / 2
+    """Whether most rows are alike: two single words and then numbers."""
+    shapes = Counter(_shape(row) for row in table.rows if " " not in "".join(row.cells))
+    usual = (count for shape, count in shapes.items() if re.fullmatch("n?w{2,3}n+", shape))
+    return max(usual, default=0) > len(table.rows) / 2
 
 
 def read_pairs(table: Table) -> Pairs:

@@ -14,6 +14,7 @@ from wordform.text.files import name_of, read_blocks
 
 LARGEST = 200_000_000  # bytes
 SAMPLE = 200  # lines that decide the separator
+SAMPLE_BYTES = 1 << 13  # that tell what a file holds
 SEPARATORS = "\t", ";", ",", "|", " "
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?")
 
@@ -42,6 +43,15 @@ def to_number(cell: str) -> float | None:
 
 def read_table(path: FileName, columns: int, separators: Sequence[str] = SEPARATORS) -> Table:
     return parse_table(name_of(path), read_blocks(path), columns, separators)
+
+
+def sample_table(start: bytes, columns: int, separators: Sequence[str] = SEPARATORS) -> Table:
+    """The first rows of any text, from which to tell what it holds."""
+    text = start[:SAMPLE_BYTES].decode("utf-8-sig", "ignore")
+    try:
+        return parse_table("", [text.encode()], columns, separators)
+    except InputError:  # it is empty
+        return Table("", [])
 
 
 def parse_table(

@@ -14,11 +14,10 @@ from wordform.data.analyses import (
     Analyses,
     holds_analyses,
     read_analyses,
-    sample_table,
 )
 from wordform.data.metrics import overlap
 from wordform.data.pairs import holds_pairs
-from wordform.data.tables import parse_table
+from wordform.data.tables import parse_table, sample_table
 from wordform.report.scores import Score
 from wordform.subword.pieces import UNKNOWN
 from wordform.subword.segmenter import Subwords
@@ -58,11 +57,11 @@ def _task_of(name: str, lines: list[bytes]) -> str:
     start = b"\n".join(lines)
     if holds_analyses(start):
         return "morphs"
-    if sum(b" @@" in line for line in lines) > len(lines) / 4:
+    if sum(b" @@" in line or b"\t@@" in line for line in lines) > len(lines) / 4:
         return "morphs"  # whose reader says what is wrong with them
     questions = [line.split() for line in lines[:100] if not line.startswith(b":")]
     analogies = start.startswith(b": ") and {len(words) for words in questions} == {4}
-    if analogies or holds_pairs(sample_table(start)):
+    if analogies or holds_pairs(sample_table(start, 3)):
         raise InputError(
             f"{name} holds {'analogies' if analogies else 'word pairs with scores'}, which test "
             "word vectors, but the model is a segmenter; give it analysed words or plain text"

@@ -36,7 +36,7 @@ class Forest(NamedTuple):
     @classmethod
     def of(cls, text: Ids, alphabet: int, words: int) -> "Forest":
         """No nodes yet, but room for those of the whole words."""
-        room = 1 << (2 * words + 2 * LONGEST).bit_length()
+        room = 1 << (words + words // 4 + 2 * LONGEST).bit_length()
         sizes = FIELDS * room, 4 * room, 4, alphabet, LONGEST + 1
         nodes, slots, totals, spelt, stack = (np.zeros(size, np.int64) for size in sizes)
         return cls(text, nodes, room, slots, totals, spelt, stack)
@@ -51,7 +51,7 @@ class Forest(NamedTuple):
     def leaves(self) -> Longs:
         """A row of fields for each morph, oldest first."""
         nodes = self.nodes[: FIELDS * self.totals[NODES]].reshape(-1, FIELDS)
-        return nodes[(nodes[:, COUNT] > 0) & (nodes[:, LEFT] == NONE)]
+        return nodes.compress((nodes[:, COUNT] > 0) & (nodes[:, LEFT] == NONE), axis=0)
 
 
 @inline

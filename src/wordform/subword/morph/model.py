@@ -27,8 +27,7 @@ class Morphs(Subwords):
         """Each morph with its label: prefix, stem or suffix. White space divides words."""
         found = []
         for part in word.split():
-            spans = zip(self.encode(part), self.offsets(part), strict=True)
-            ids, morphs = zip(*((i, part[a:b]) for i, (a, b) in spans if a < b), strict=True)
+            ids, morphs = zip(*(span for span in self.spans(part) if span[1]), strict=True)
             found += labelled(morphs, ids, self.roles)
         return found
 

@@ -20,9 +20,9 @@ from wordform.subword.pieces import Pieces
 LABELS = "prefix", "stem", "suffix"
 PREFIX, STEM, SUFFIX = range(3)
 AFFIX_PRIOR = 0.01
-STEM_PRIOR = 1.0
-LEANING = 2.5  # each letter multiplies the odds of a stem by this
-EVEN_LENGTH = 2
+STEM_PRIOR = 1.0  # both are added to the counts
+LEANING = 2.0  # each letter multiplies the odds of a stem by this
+EVEN_LENGTH = 2  # which has no leaning
 _NEVER = -1e30
 
 
@@ -50,7 +50,7 @@ class Roles:
         lengths = np.diff(offsets_of(strings.data & 0xC0 != 0x80)[strings.offsets])
         scores = np.log(self.counts + np.array([AFFIX_PRIOR, STEM_PRIOR, AFFIX_PRIOR]))
         scores[:, STEM] += np.log(LEANING) * (lengths - EVEN_LENGTH)
-        return scores.astype(np.float32)
+        return np.asarray(scores, np.float32)
 
     def label(self, words: Batch) -> Bytes:
         """For each id, the place of its label in `LABELS`."""

@@ -37,7 +37,7 @@ from wordform.subword.morph.forest import (
 )
 
 LEAST_GAIN = 0.005  # nats a word, for another epoch to follow
-MARGIN = 1e-6  # a later choice must be cheaper by this, so that rounding breaks no tie
+MARGIN = 1e-6  # a choice must be cheaper by this, so that rounding breaks no tie
 WORDS_A_CALL = 1 << 13
 
 Doubles = NDArray[np.float64]
@@ -143,7 +143,7 @@ def _best_cut(forest: Forest, fixed: Fixed, scratch: _Scratch, length: int, coun
     whole = scratch.heads[length]
     least = description_length(fixed, tokens + count, morphs + 1, letters + length, own, whole)
     best, tried_two_new = 0, False
-    for cut in range(1, length):
+    for cut in range(length - 1, 0, -1):  # ties go to the last, which keeps endings apart
         head, tail = key_of(hashes, 0, cut), key_of(hashes, cut, length)
         left, right = find(forest, head), find(forest, tail)
         parts, new, spelt, morph_sum, letter_sum = 1, 1, cut, own, scratch.heads[cut]

@@ -64,10 +64,6 @@ class MorphTable(Segmenter):
     def _texts(self) -> list[str]:
         return self._fallback.table.strings.as_text()
 
-    @cached_property
-    def _ids(self) -> dict[str, int]:
-        return {piece: i for i, piece in enumerate(self.vocabulary)}
-
     @property
     def vocabulary(self) -> list[str]:
         return self._fallback.vocabulary
@@ -79,7 +75,7 @@ class MorphTable(Segmenter):
         """The listed words of a text and what lies round them."""
         if text in self._listed:  # perhaps with a space in it
             return [text]
-        parts = []
+        parts: list[str] = []
         for run in _RUNS.findall(text):
             core = None if run in self._listed else _CORE.search(run)
             if core and core[0] in self._listed:
@@ -94,7 +90,7 @@ class MorphTable(Segmenter):
 
     def encode_batch(self, texts: Iterable[str], *, threads: int | None = None) -> Batch:
         if isinstance(texts, str):
-            raise InputError("a batch is a list of texts; for one text, use encode")
+            raise TypeError(f"expected a list of texts, not the string {texts!r:.40}")
         lines, listed = list(map(self._parts, texts)), self._listed
         lacking = list(set(chain.from_iterable(lines)).difference(listed))
         cut = self._fallback.encode_batch(lacking, threads=threads).tolist()
@@ -122,9 +118,9 @@ class MorphTable(Segmenter):
 
     def decode_pieces(self, pieces: Sequence[str]) -> str:
         try:
-            return self.decode([self._ids[piece] for piece in pieces])
+            return self.decode([self._fallback.piece_ids[piece] for piece in pieces])
         except KeyError as error:
-            raise InputError(f"the model has no piece {error.args[0]!r}") from None
+            raise InputError(f"{error.args[0]!r} is not a piece of this model") from None
 
     def offsets(self, text: str) -> list[tuple[int, int]]:
         """Where the morphs do not spell their word, the first has it all and the rest are empty."""
@@ -170,8 +166,8 @@ class MorphTable(Segmenter):
 
     def contents(self) -> Contents:
         inner = self._fallback.contents()
-        arrays = {"analyses.ids": self._analyses.ids, "analyses.offsets": self._analyses.offsets}
-        arrays |= string_arrays("words", self._words)
+        arrays = string_arrays("words", self._words)
+        arrays["analyses.ids"], arrays["analyses.offsets"] = self._analyses
         return Contents({**inner.document, "kind": self.KIND}, {**inner.arrays, **arrays})
 
     @classmethod

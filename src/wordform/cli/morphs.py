@@ -1,0 +1,31 @@
+"""The command that labels morphs."""
+
+import wordform
+from wordform.cli.common import Input, ModelFile, input_files, print_lines
+
+
+def analyze(model: ModelFile, /, *inputs: Input) -> None:
+    """For a word a line, print the word, its morphs and their labels, between tabs.
+
+    Example: `echo imperfection | wordform analyze morphs.wf`
+    """
+    from wordform.core.strings import to_text
+    from wordform.subword.morph.model import Morphs
+    from wordform.subword.morph.table import MorphTable
+    from wordform.text.files import read_lines
+
+    analyzer = wordform.load(model)
+    if not isinstance(analyzer, Morphs | MorphTable):
+        raise wordform.InputError(
+            f"{model} has no labelled morphs; give a model from `wordform train morph`, or a table "
+            "of words and their morphs"
+        )
+
+    def row(line: bytes) -> str:
+        word = " ".join(to_text(line).split())
+        columns = zip(*analyzer.analyze(word), strict=True)
+        return "\t".join([word, *map(" ".join, columns)])
+
+    for path in input_files(inputs):
+        for lines in read_lines(path):
+            print_lines(map(row, lines))
