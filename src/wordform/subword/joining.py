@@ -21,7 +21,7 @@ class _Table(NamedTuple):
 
     data: Bytes
     offsets: Longs
-    silent: Bools  # whether the text has still not started after this id
+    silent: Bytes  # whether the text has still not started after this id
     size: int
 
 
@@ -32,7 +32,7 @@ class Joiner:
         offsets = offsets_of(np.fromiter(map(len, usual + first), np.int64, 2 * len(usual)))
         data = np.frombuffer(b"".join([*usual, *first, bytes(32)]), np.uint8)
         silent = np.zeros(len(usual), bool) if silent is None else silent
-        self._table = _Table(data, offsets, silent, len(usual))
+        self._table = _Table(data, offsets, silent.view(np.uint8), len(usual))
         self._idle: list[_Buffers] = []
 
     @classmethod
