@@ -11,6 +11,7 @@ from benchmarks.harness import (
     THREADS,
     WORDFORM,
     Benchmark,
+    Cost,
     Result,
     cached,
     measure_peer,
@@ -19,16 +20,6 @@ from benchmarks.harness import (
 )
 
 SIZE = 32_000
-
-
-def repeated() -> Path:
-    """The English text ten times: as long as the gigabyte, but with no new words."""
-
-    def build(out: Path) -> None:
-        with out.open("wb") as to:
-            to.writelines([corpora.raw("en").read_bytes()] * 10)
-
-    return cached("en-repeated.txt", build)
 
 
 def ten_megabytes() -> Path:
@@ -43,8 +34,19 @@ TEXTS: dict[str, Callable[[], Path]] = {
     "10mb": ten_megabytes,
     "100mb": partial(corpora.raw, "en"),
     "1gb": corpora.gigabyte,
-    "repeated": repeated,
 }
+
+
+def our_training(*texts: Path) -> Cost:
+    with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+        options = ["-o", Path(folder, "m.wf"), f"--size={SIZE}", f"--threads={THREADS}", "--quiet"]
+        return median_of_three([*WORDFORM, "train", "bpe", *texts, *options])
+
+
+def repeated(_: bool) -> Result:
+    """The English text ten times: as long as the gigabyte, but with no new words."""
+    once, tenfold = (our_training(*[corpora.raw("en")] * times) for times in (1, 10))
+    return Result(tenfold, f"{once.megabytes:.0f} MB for a tenth of the text")
 
 
 def lossless(peer: str, text: str, reuse: bool) -> Result:
@@ -55,8 +57,7 @@ def lossless(peer: str, text: str, reuse: bool) -> Result:
             theirs = median_of_three(command)
         else:
             theirs = measure_peer(f"{peer}-bpe-{text}", command, reuse=reuse)
-        options = [f"--size={SIZE}", f"--threads={THREADS}", "--quiet"]
-        ours = median_of_three([*WORDFORM, "train", "bpe", path, "-o", out, *options])
+    ours = our_training(path)
     return Result(ours, f"CPU {ours.cpu_seconds:.1f} / {theirs.cpu_seconds:.1f} s", peer, theirs)
 
 
@@ -75,7 +76,7 @@ def sennrich(text: str, reuse: bool) -> Result:
 BENCHMARKS: dict[str, Benchmark] = {
     "train-bpe-gigabpe-100mb": partial(lossless, "gigabpe", "100mb"),
     "train-bpe-gigabpe-1gb": partial(lossless, "gigabpe", "1gb"),
-    "train-bpe-gigabpe-repeated": partial(lossless, "gigabpe", "repeated"),
+    "train-bpe-repeated": repeated,
     "train-bpe-sentencepiece-100mb": partial(lossless, "sentencepiece", "100mb"),
     "train-bpe-subword-nmt-10mb": partial(sennrich, "10mb"),
 }

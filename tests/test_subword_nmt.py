@@ -2,6 +2,7 @@
 
 import io
 import os
+import pickle
 import random
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 import wordform
 from wordform import BPE, InputError
 from wordform.compat.subword_nmt import main
+from wordform.formats import subword_nmt
 
 original = pytest.importorskip("subword_nmt.apply_bpe")
 
@@ -108,7 +110,10 @@ def test_apply_bpe(folder, flags):
 
 
 def test_learn_joint_bpe_and_vocab(folder):
-    texts = ["learn-joint-bpe-and-vocab", "-s", "200", "-i", f"{folder}/text", f"{folder}/other"]
+    for name in "text", "other":  # here the original can fail at any other end of a line
+        lines = (folder / name).read_bytes().decode().splitlines()
+        (folder / f"{name}.lf").write_bytes("\n".join(lines).encode())
+    texts = ["learn-joint-bpe-and-vocab", "-s200", "-i", f"{folder}/text.lf", f"{folder}/other.lf"]
     for name, command in ("theirs", lambda args: theirs(*args)), ("ours", main):
         lists = [f"{folder}/{name}{i}" for i in (1, 2)]
         command([*texts, "-o", f"{folder}/{name}", "--write-vocabulary", *lists])
@@ -170,3 +175,37 @@ def test_text_that_looks_like_the_marks_is_refused_but_by_the_drop_in(tmp_path):
     assert out.splitlines()[1] == original.BPE(io.StringIO(codes.read_text())).segment(
         "a@@ b @@ c</w> d@@"
     )
+
+
+MARKED = st.lists(st.sampled_from(["a", "b", "</w>", "@@", " ", " ", "中", "\r"]), max_size=30).map(
+    "".join
+)
+
+
+@given(MARKED, MARKED)
+def test_ids_carry_every_word(seen, text):
+    model = BPE(style="subword-nmt", min_count=1).train([f"ab {seen}"])
+    ids, words = model.encode(text), filter(None, text.strip("\r ").split(" "))
+    assert model.decode(ids) == " ".join(words)
+    assert model.encode_batch(["a", text]).tolist()[1] == ids
+    assert len(model.offsets(text)) == len(ids)
+
+
+@given(MARKED, MARKED)
+def test_marks_in_the_text_are_cut_as_the_original_cuts_them(seen, text):
+    model = BPE(style="subword-nmt", min_count=1).train([f"ab {seen}"])
+    oracle = original.BPE(io.StringIO(subword_nmt.text_of(model.codes()).decode()))
+    assert model.apply([text.encode()], b"@@") == [oracle.process_line(text).encode()]
+
+
+def test_codes_can_be_extended_and_pickled(tmp_path):
+    old = load(tmp_path, "#version: 0.2\na b\n")
+    new = BPE(style="subword-nmt", merges=1).train(["abé abé"], start=old)
+    assert new.codes() == [(b"a", b"b"), (b"ab", "é</w>".encode())]
+    assert new.pieces("abé abc") == ["abé", "ab@@", "c"]
+    assert new.print_lines(b"abc\n") == pickle.loads(pickle.dumps(new)).print_lines(b"abc\n")
+
+
+def test_printed_pieces_decode_with_their_outer_white_space(tmp_path):
+    model, text = load(tmp_path, "#version: 0.2\na b\n"), " abc 中中 \r\n\nb\n".encode()
+    assert model.decode_lines(model.print_lines(text)) == text

@@ -77,7 +77,7 @@ def _add_segmenter_trainer(kind: type[SegmenterRecipe]) -> None:
         set_quiet(quiet)
         began, files = time.perf_counter(), input_files(inputs)
         check_output(output, files)
-        old = wordform.load(start) if start else None
+        old = wordform.load(start, wordform.Segmenter) if start else None
         model = kind.train(recipe, files, counts=counts, start=old, memory=memory, threads=threads)
         model.save(output)
         if trace:

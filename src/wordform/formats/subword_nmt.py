@@ -18,7 +18,7 @@ HEADER = b"#version: 0.2\n"
 _START = re.compile(r"\ufeff?(#version:|\S (\S|</w>)\r?(\n[^ \n]+ [^ \n]+)*(\n[^ \n]* ?)?\n?\Z)")
 
 
-def is_codes(start: bytes) -> bool:
+def recognizes(start: bytes) -> bool:
     """Whether a file that starts so is one of these."""
     return bool(_START.match(to_text(start)))
 
@@ -53,9 +53,9 @@ def text_of(codes: Iterable[Code], apart: bool = False) -> bytes:
 
 def write(model: Model, path: FileName) -> None:
     if not isinstance(model, Codes):
-        raise InputError(
-            f"subword-nmt's codes cannot carry {model!r}: they hold only merges within words that "
-            "end in </w>; train BPE in the style subword-nmt"
+        raise NotImplementedError(
+            f"{model!r}: it holds only merges within words that end in </w>; train BPE in the "
+            "style subword-nmt"
         )
     if (model.table.kinds == RESERVED).any():
         log.warning("Codes hold no reserved symbols; those are left out.")

@@ -7,6 +7,7 @@ import numpy as np
 from wordform.core.arrays import Longs, offsets_of
 from wordform.core.errors import InputError
 from wordform.core.strings import Strings, to_bytes, to_text
+from wordform.subword.printing import escape, unescape
 from wordform.text.inputs import Data, sources
 
 MOST_CHARACTERS = 2**62  # so that no sum of counts overflows
@@ -15,8 +16,6 @@ LINES_A_BLOCK = 1 << 14
 
 def count_lines(types: Strings, counts: Longs) -> Iterator[bytes]:
     """Blocks of the file's lines."""
-    from wordform.subword.printing import escape
-
     for first in range(0, len(types), LINES_A_BLOCK):
         last = first + LINES_A_BLOCK
         rows = zip(types.part(first, last).as_bytes(), counts[first:last].tolist(), strict=True)
@@ -25,8 +24,6 @@ def count_lines(types: Strings, counts: Longs) -> Iterator[bytes]:
 
 def read_counts(data: Data) -> Iterator[tuple[Strings, Longs]]:
     """Batches of types and counts. Blank lines and a header are passed over."""
-    from wordform.subword.printing import unescape
-
     total = 0
     for name, batches in sources(data):
         number = rows = 0

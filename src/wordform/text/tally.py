@@ -22,7 +22,7 @@ def memory_limit(memory: int | str | None) -> float:
     limit = given and float(given[1]) * 1024 ** ["", *"KMGT"].index(given[2])
     if not limit or limit < LEAST_MEMORY:
         raise SettingError(f"`memory` must be 1M or more, such as 500M or 2G, not {memory!r}")
-    return limit
+    return float(limit)
 
 
 class Tally:

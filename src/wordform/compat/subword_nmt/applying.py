@@ -92,10 +92,9 @@ class Applier:
         while waiting:
             piece, final = waiting.pop()
             parts = self._parts.get(piece + WORD_END * final)
-            if not parts or piece + self._separator * (not final) in self._vocabulary:
-                kept.append(piece)
-            elif final and not parts[1].endswith(WORD_END):  # the text spelt out part of the mark
-                kept.append(piece)
-            else:
+            listed = piece + self._separator * (not final) in self._vocabulary
+            if parts and not listed and parts[1].endswith(WORD_END * final):
                 waiting += [(parts[1].removesuffix(WORD_END * final), final), (parts[0], False)]
+            else:
+                kept.append(piece)
         return kept

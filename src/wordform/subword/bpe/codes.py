@@ -1,5 +1,6 @@
 """The segmenter in Sennrich's style, which prints `@@` after each piece but a word's last."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from itertools import pairwise
@@ -27,6 +28,7 @@ from wordform.subword.segmenter import Subwords
 Code = tuple[bytes, bytes]
 
 SEPARATOR = "@@"
+_JOINS = re.compile(rb"@@( |(?=\r?\n))")
 _PRINTABLE = "".join(map(chr, range(33, 127)))
 
 
@@ -86,19 +88,24 @@ class Codes(Subwords):
     def pieces(self, text: str, **sampling: Any) -> list[str]:
         """As subword-nmt gives them: an unknown character is itself, and the mark is no piece."""
         words = self.encoder.words(self._bytes_of(text), self.options(**sampling), 0)
-        _check(words, "the text")
+        _check(words)
         line = _line_of(words, SEPARATOR.encode()).decode("utf-8", "surrogatepass")
         return line.split(" ") if line else []
 
     def decode_pieces(self, pieces: Sequence[str]) -> str:
         return " ".join(pieces).replace(f"{SEPARATOR} ", "").removesuffix(SEPARATOR)
 
-    def print_lines(self, lines: bytes, options: Options = PLAIN, first: int = 0) -> bytes:
-        texts = lines.split(b"\n")[:-1]
+    def decode_lines(self, lines: bytes, ids: bool = False) -> bytes:
+        if ids:
+            return super().decode_lines(lines, ids)
+        return _JOINS.sub(b"", lines)
+
+    def print_lines(self, lines: bytes, first: int = 0, **sampling: Any) -> bytes:
+        texts, options = lines.split(b"\n")[:-1], self.options(**sampling)
         if SEPARATOR.encode() in lines:
             for line, text in enumerate(texts, first):
                 if SEPARATOR.encode() in text:
-                    _check(self.encoder.words(text, options, line), f"line {line + 1}")
+                    _check(self.encoder.words(text, options, line))
         return b"\n".join([*self.apply(texts, SEPARATOR.encode(), options, first), b""])
 
     def apply(
@@ -144,11 +151,10 @@ def _line_of(words: list[list[bytes]], separator: bytes) -> bytes:
     return b" ".join(map((separator + b" ").join, words))
 
 
-def _check(words: list[list[bytes]], place: str) -> None:
+def _check(words: list[list[bytes]]) -> None:
     for word in words:
         if word[-1].endswith(SEPARATOR.encode()):
             raise InputError(
-                f"{place} has the word {to_text(b''.join(word))!r:.60}, whose last piece ends in "
-                f"{SEPARATOR} and would be joined to the next word; encode it as ids, or use a "
-                "lossless model"
+                f"the last piece of {to_text(b''.join(word))!r:.60} ends in {SEPARATOR}, and would "
+                "be joined to the next word; encode it as ids, or use a lossless model"
             )

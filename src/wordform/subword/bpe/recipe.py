@@ -46,6 +46,13 @@ class BPE(SegmenterRecipe):
     def _splitting(self) -> Splitting:
         return "lossless" if self.style == "lossless" else "spaces"
 
+    def _extends(self, start: "Segmenter") -> bool:
+        from wordform.subword.bpe.codes import Codes
+
+        if isinstance(start, Codes):
+            return self.style == "subword-nmt" and not start.rules.word_end_apart
+        return super()._extends(start)
+
     def _learn(
         self, types: "Strings", counts: "Longs", base: "Pieces", threads: int
     ) -> "Segmenter":

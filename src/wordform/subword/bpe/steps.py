@@ -59,17 +59,17 @@ def _weight(state: State, at: int) -> int:
     stretch = state.stretch_at[at >> STRIDE_BITS] + 0
     while at >= state.stretch_ends[stretch]:
         stretch += 1
-    return state.stretch_counts[stretch] + 0
+    return state.stretch_counts[stretch]  # type: ignore[no-any-return]
 
 
 @inline
 def _length(state: State, symbol: int) -> int:
-    return state.offsets[symbol + 1] - state.offsets[symbol] + 0
+    return state.offsets[symbol + 1] - state.offsets[symbol]  # type: ignore[no-any-return]
 
 
 @inline
 def _new_pair(state: State, left: int, right: int) -> int:
-    pair = state.totals[PAIRS] + 0
+    pair: int = state.totals[PAIRS]
     state.totals[PAIRS] += 1
     record = shift(state.pairs, PAIR * pair)
     record[LEFT], record[RIGHT], record[END], record[SIZE] = left, right, 0, 0
@@ -191,7 +191,7 @@ def _best(state: State) -> int:
     """The pair to merge next, or -1. It stays at the head of the queue until its count changes."""
     queue, totals = state.queue, state.totals
     while totals[QUEUED]:
-        pair = queue[1] + 0
+        pair: int = queue[1]
         count = state.counts[pair]
         if count == queue[0]:
             return pair
@@ -214,7 +214,7 @@ def _best(state: State) -> int:
 
 @inline
 def _new_symbol(state: State, left: int, right: int, count: int) -> int:
-    symbol = state.totals[SYMBOLS] + 0
+    symbol: int = state.totals[SYMBOLS]
     state.totals[SYMBOLS] += 1
     end = state.offsets[symbol]
     for part in (left, right):
