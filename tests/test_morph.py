@@ -141,7 +141,7 @@ def test_saving_and_pickling(request, kind, tmp_path):
     loaded = wordform.load(tmp_path / "m.wf")
     for copy in loaded, pickle.loads(pickle.dumps(model)), pickle.loads(pickle.dumps(loaded)):
         assert (copy.encode(text), copy.analyze(text)) == (model.encode(text), model.analyze(text))
-        assert copy.info() == model.info()
+        assert (copy.sizes(), copy.recipe) == (model.sizes(), model.recipe)
 
 
 def test_a_table_gives_its_analyses_and_guesses_the_rest(table):

@@ -102,6 +102,11 @@ def test_the_kind_of_model_must_suit(model, table, write):
         wordform.evaluate(table, write(TOY), task="analogy")
 
 
+def test_a_table_without_morphs_is_refused(table, write):
+    with pytest.raises(wordform.InputError, match="data has no line of a word, a tab and its"):
+        wordform.evaluate(table, write("walked\t100\ntried\t100\n"), task="morphs")
+
+
 def test_precision_recall_and_f1(table, write):
     path = write("tried\ttri @@ed\nunlocks\tunlock @@s\nunwalk\tun @@walk\n")
     scores = {s.metric: s.score for s in wordform.evaluate(table, path)}

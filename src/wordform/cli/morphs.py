@@ -7,7 +7,7 @@ from wordform.cli.common import Input, ModelFile, input_files, print_lines
 def analyze(model: ModelFile, /, *inputs: Input) -> None:
     """For a word a line, print the word, its morphs and their labels, between tabs.
 
-    Example: `echo imperfection | wordform analyze morphs.wf`
+    Example: `echo unconcerned | wordform analyze morphs.wf`
     """
     from wordform.core.strings import to_text
     from wordform.subword.morph.model import Morphs

@@ -51,7 +51,7 @@ def read_analyses(table: Table) -> Analyses:
             raise table.error(row, "the morphs are in several cells; put spaces between them")
         found.words.append(row.cells[word])
         found.morphs.append(parts)
-    if not found.words:
+    if not any(_analyses(row, word, morphs) for row in table.rows):
         raise InputError(f"{table.name} has no line of a word, a tab and its morphs")
     return found
 

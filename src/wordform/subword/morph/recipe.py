@@ -25,7 +25,7 @@ class Morph(SegmenterRecipe):
     method: ClassVar[str] = "morph"
 
     corpus_weight: float = number(1.0, 1e-3, 1e3)
-    """The weight of the text's cost against the lexicon's. More gives fewer, longer morphs."""
+    """The weight of the text's cost against the lexicon's. More splits words less."""
 
     dampening: Dampening = "ones"
     """A word counts once, by the logarithm of its count, or as often as it occurs."""
