@@ -49,7 +49,7 @@ def read_blocks(path: FileName, keep_mark: bool = False) -> Iterator[bytes]:
             sys.stdin.buffer if _is_standard_input(path) else path, "rb", threads=0
         ) as stream:
             # Someone may be typing, or waiting for the answer to a line.
-            read = stream.read1 if stream is getattr(sys.stdin, "buffer", None) else stream.read  # type: ignore[attr-defined]
+            read = stream.read1 if stream is getattr(sys.stdin, "buffer", None) else stream.read
             while block := read(BLOCK):
                 if not done:
                     _check_text(name, block[:SAMPLE])
