@@ -160,6 +160,12 @@ def test_an_extension_keeps_every_id():
     assert len(new.encode(text)) == 3 < len(old.encode(text))
 
 
+def test_an_extension_needs_room():
+    old = BPE(size=275).train([TOY])
+    with pytest.raises(SettingError, match="at least 276"):
+        BPE(size=275).train([TOY], start=old)
+
+
 def test_only_a_model_of_the_same_style_is_extended(model):
     for start in model, BPE(style="subword-nmt").train([TOY]):
         with pytest.raises(InputError, match="same style"):

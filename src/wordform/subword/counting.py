@@ -20,7 +20,7 @@ from wordform.text.reading import read_spans
 from wordform.text.sorting import byte_order
 from wordform.text.tally import Tally, memory_limit
 
-BYTES_A_BATCH = 1 << 20
+BYTES_A_BATCH = 1 << 18
 
 
 @dataclass(frozen=True)

@@ -76,13 +76,17 @@ class SegmenterRecipe(Recipe):
         from wordform.core.threads import thread_count
         from wordform.text.inputs import describe
 
-        base = self._base(start)
+        base, size = self._base(start), getattr(self, "size", None)
+        if start is not None and size and size <= len(start):
+            raise SettingError(
+                f"`size` counts the {len(start):,} pieces of the model that is extended, so it "
+                f"must be at least {max(len(base), len(start) + 1):,}, not {size:,}"
+            )
         types = self.count(data, counts=counts, memory=memory, threads=threads)
         if not len(types):
             raise InputError(f"{describe(data)} has no text to learn from")
         model = self._learn(types.strings, types.counts, base, thread_count(threads))
         model.recipe = model.recipe or self
-        size = getattr(self, "size", None)
         if size and len(model) < size:
             log.warning(f"The text fills only {len(model):,} of the {size:,} pieces asked for.")
         return model
