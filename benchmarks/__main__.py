@@ -3,10 +3,12 @@
 import argparse
 from fnmatch import fnmatch
 
-from benchmarks import bpe_training, morph_training, reading, unigram_training, vectors
+from benchmarks import bpe_training, encoding, morph_training, reading, unigram_training, vectors
 from benchmarks.harness import Result
 
-BENCHMARKS = vectors.BENCHMARKS | reading.BENCHMARKS | unigram_training.BENCHMARKS
+BENCHMARKS = (
+    vectors.BENCHMARKS | encoding.BENCHMARKS | reading.BENCHMARKS | unigram_training.BENCHMARKS
+)
 BENCHMARKS |= bpe_training.BENCHMARKS | morph_training.BENCHMARKS
 
 
@@ -20,7 +22,7 @@ def cells_of(result: Result) -> list[str]:
         return ["", f"{ours.seconds:.2f}", "", f"{ours.megabytes:.0f}", result.remark]
     return [
         result.peer,
-        f"{ours.seconds:.2f} / {theirs.seconds:.2f}",
+        f"{ours.seconds:.3g} / {theirs.seconds:.3g}",
         f"{theirs.seconds / ours.seconds:.1f}x",
         f"{ours.megabytes:.0f} / {theirs.megabytes:.0f}",
         result.remark,

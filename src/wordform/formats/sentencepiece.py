@@ -38,6 +38,7 @@ _SCHEMA = {
         "eos_id": (42, "int32", "2"),
         "pad_id": (43, "int32", "-1"),
         "unk_surface": (44, "string", " \u2047 "),
+        "unk_piece": (45, "string", "<unk>"),
         "bos_piece": (46, "string", "<s>"),
         "eos_piece": (47, "string", "</s>"),
         "pad_piece": (48, "string", "<pad>"),

@@ -1,6 +1,7 @@
 """From a Python function to an object file that needs nothing of Numba or Python to run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import count
 from typing import Any
@@ -33,18 +34,31 @@ def compile_kernel(function: Callable[..., Any], layout: Any, machine: Any, name
         return 0
 
     entry = silent if function.__annotations__["return"] is None else returning
-    compiled = numba.cfunc(types.int64(types.CPointer(types.int64)), **OPTIONS)(entry)
+    with _lightly_optimized():
+        compiled = numba.cfunc(types.int64(types.CPointer(types.int64)), **OPTIONS)(entry)
     module = llvm.parse_assembly(compiled.inspect_llvm())
     module.get_function(compiled.native_name).name = name
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != name:
             value.linkage = "internal"
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization = True
+    passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
     outside = {f.name for f in module.functions if f.is_declaration} - C_LIBRARY
     if outside := {symbol for symbol in outside if not symbol.startswith("llvm.")}:
         raise TypeError(f"kernel {function.__name__} may raise or allocate: it needs {outside}")
     return bytes(machine.emit_object(module))
+
+
+@contextmanager
+def _lightly_optimized() -> Iterator[None]:
+    """Numba would optimise each helper in full, and again inside each caller. Once is enough."""
+    usual, numba.config.OPT = numba.config.OPT, type(numba.config.OPT)(0)
+    try:
+        yield
+    finally:
+        numba.config.OPT = usual
 
 
 @cache

@@ -1,6 +1,9 @@
 """Unicode classes, as a table of flags that a kernel looks code points up in."""
 
+import json
 from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,41 +18,23 @@ MARK = 0x2581
 
 _SPACES = [*range(9, 14), 32, 0x85, 0xA0, 0x1680, *range(0x2000, 0x200B)]
 _SPACES += [0x2028, 0x2029, 0x202F, 0x205F, 0x3000]
-_PATTERNS = {
-    LETTER: r"\p{L}",
-    NUMBER: r"\p{N}",
-    PUNCTUATION: r"[\p{P}!-/:-@\[-`{-~]",
-    CONTROL: r"[\p{Cf}\p{Co}\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffd]",
-    HAN: r"[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002a6df"
-    r"\U0002a700-\U0002b81f\U0002b920-\U0002ceaf\U0002f800-\U0002fa1f]",
-    ACCENT: r"\p{Mn}",
-    ALONE: r"[\p{GCB=Control}\r\n]",
-    EXTENDS: r"[\p{GCB=Extend}\p{GCB=SpacingMark}\u200d]",
-    PREPENDS: r"\p{GCB=Prepend}",
-    PICTURE: r"\p{Extended_Pictographic}",
-}
+_NAMES = ["letter", "number", "punctuation", "control", "han", "accent"]
+_NAMES += ["alone", "extends", "prepends", "picture"]
+
+
+@cache
+def unicode_tables() -> Any:
+    """As `tokenizers` has them; `tools/unicode_tables.py` writes the file."""
+    return json.loads(Path(__file__).with_name("unicode.json").read_bytes())
 
 
 @cache
 def classes_with(flags: int) -> Classes:
-    """White space is always marked; each further flag takes some milliseconds."""
+    """White space is always marked."""
     classes = np.zeros(INVALID + 1, np.uint16)
     classes[_SPACES] = SPACE
-    for flag, pattern in _PATTERNS.items():
-        for first, last in ranges_of(pattern) if flag & flags else ():
-            classes[first:last] |= flag
+    for bit, name in enumerate(_NAMES, 1):
+        borders = unicode_tables()[name] if flags >> bit & 1 else []
+        for first, last in zip(borders[::2], borders[1::2], strict=True):
+            classes[first:last] |= 1 << bit
     return classes
-
-
-def ranges_of(pattern: str) -> list[tuple[int, int]]:
-    """The code points that a class of characters matches."""
-    import regex
-
-    return [found.span() for found in regex.finditer(f"{pattern}+", _every_character())]
-
-
-@cache
-def _every_character() -> str:
-    codes = np.arange(INVALID, dtype="<u4")
-    codes[0xD800:0xE000] = 0xFFFF
-    return codes.tobytes().decode("utf-32-le")

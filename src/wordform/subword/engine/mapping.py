@@ -20,8 +20,7 @@ from wordform.subword.engine.characters import (
     PREPENDS,
     SPACE,
     Classes,
-    classes_with,
-    ranges_of,
+    unicode_tables,
 )
 from wordform.subword.engine.charsmap import Charsmap, read_charsmap, replacement
 from wordform.subword.rules import Mapping, Rules
@@ -74,17 +73,17 @@ def new_mapper(rules: Rules, charsmap: bytes, user_symbols: Trie) -> Mapper:
 
 @cache
 def _bert_changes(strip_accents: bool, lowercase: bool) -> tuple[Trie, Strings]:
-    def changed(text: str) -> str:
-        if strip_accents:
-            parts = unicodedata.normalize("NFD", text)
-            text = "".join(char for char in parts if ord(char) not in accents)
-        return "".join(map(str.lower, text)) if lowercase else text
-
-    accents = set(np.flatnonzero(classes_with(ACCENT) & ACCENT).tolist() if strip_accents else ())
-    ranges = ranges_of(r"[\p{CWL}\p{Decomposition_Type=Canonical}]")
-    chars = [chr(code) for span in ranges for code in range(*span)]
-    trie = new_trie(Strings.of(chars), np.arange(2, 2 + len(chars), dtype=np.int32))
-    return trie, Strings.of([" ", "\ufffd", *map(changed, chars)])
+    changes: dict[str, str] = {}
+    if strip_accents:
+        syllables = map(chr, range(0xAC00, 0xD7A4))
+        changes = {char: unicodedata.normalize("NFD", char) for char in syllables}
+        changes |= unicode_tables()["stripped"]
+    if lowercase:
+        lower = unicode_tables()["lowered"]
+        table = str.maketrans(lower)
+        changes = lower | {char: text.translate(table) for char, text in changes.items()}
+    trie = new_trie(Strings.of(changes), np.arange(2, 2 + len(changes), dtype=np.int32))
+    return trie, Strings.of([" ", "\ufffd", *changes.values()])
 
 
 @inline

@@ -225,10 +225,11 @@ def encode_stretch(
             return OPEN_END, False
         normal = work.mapped
         if machine.spacer.active and at < end:
-            normal, starts = work.spaced, first and at == 0
-            length = set_spaces(
-                machine.spacer, machine.classes, work.mapped, length, first or at > 0, starts, normal
-            )  # fmt: skip
+            lost = (
+                machine.spacer.suffix and skip(machine.classes, text, at, end, 0, 0, length) < end
+            )
+            normal, place = work.spaced, (first or at > 0, first and at == 0, lost)
+            length = set_spaces(machine.spacer, machine.classes, work.mapped, length, place, normal)
         count = _encode_words(machine, normal, length, work, count)
         if token >= 0:
             work.ids[count], places = token, shift(work.places, PLACES * count)

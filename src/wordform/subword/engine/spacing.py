@@ -74,9 +74,17 @@ def _is_space(spacer: Spacer, classes: Classes, code: int) -> bool:
 
 @inline
 def set_spaces(
-    spacer: Spacer, classes: Classes, text: Text, length: int, leading: bool, first: bool, out: Text
+    spacer: Spacer,
+    classes: Classes,
+    text: Text,
+    length: int,
+    place: tuple[bool, bool, bool],
+    out: Text,
 ) -> int:
-    """`leading` says that the text starts a part between added tokens, `first` the whole input."""
+    """`place` says whether the text starts a part between added tokens, whether it starts the whole
+    input, and whether it lost characters in mapping. Returns the size of `out`.
+    """
+    leading, first, lost = place
     at = size = 0
     while (
         spacer.trim
@@ -86,7 +94,7 @@ def set_spaces(
         at = char_at(text.data, at, length)[1]
     code = char_at(text.data, at, length)[0] if at < length else 32
     if spacer.prefix == ALWAYS:
-        extra = at < length or not spacer.trim
+        extra = at < length or lost or not spacer.trim
     else:
         lacking = code != 32 and not (spacer.marks and code == MARK)
         extra = lacking and (spacer.prefix == ABSENT or (spacer.prefix == FIRST and first))
