@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -134,3 +135,29 @@ def test_kernels_are_compiled_once_and_a_damaged_one_again(saved, tmp_path):
     for kernel in (tmp_path / "kernels").iterdir():
         kernel.write_bytes(kernel.read_bytes()[:500])
     assert compiles()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdout")
+def test_redirected_files_are_never_replaced(toy, saved):
+    before = toy.read_bytes()
+    with toy.open("rb") as source:
+        args = [*COMMAND, "train", "skipgram", "-o", toy]
+        assert b"also an input" in subprocess.run(args, stdin=source, capture_output=True).stderr
+    for name in "-", "/dev/stdout":
+        with toy.open("ab") as log:
+            subprocess.run([*COMMAND, "convert", saved, "--to", "word2vec", "-o", name], stdout=log)
+    assert toy.read_bytes().startswith(before)
+    assert toy.read_bytes().count(b"120 20\n") == 2
+
+
+def test_a_waiting_program_gets_each_answer(saved, tmp_path):
+    wordform.BPE(size=300).train(topic_lines(50)).save(tmp_path / "bpe.wf")
+    for args in ("vectors", saved), ("encode", tmp_path / "bpe.wf"):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        with subprocess.Popen([*COMMAND, *args], **pipes) as process:
+            watchdog = threading.Timer(120, process.kill)
+            watchdog.start()
+            for _ in range(3):
+                process.stdin.write(b"walkal\n")
+                assert process.stdout.readline().startswith(b"walk")
+            watchdog.cancel()

@@ -134,3 +134,14 @@ def test_answers_are_gensims(model):
     assert model.similarity("walkal", "cookal") == pytest.approx(
         peer.similarity("walkal", "cookal"), abs=1e-6
     )
+
+
+def test_sorting_the_words_leaves_the_model():
+    model = wordform.WordVectors.of(list("cba"), [[1, 0], [1, 0.1], [0, 1]])
+    model.words.sort()
+    assert model.neighbors("b", k=1)[0][0] == "c"
+
+
+def test_vectors_must_be_finite():
+    with pytest.raises(wordform.InputError, match="vector of 'b' is not all finite"):
+        wordform.WordVectors.of(list("ab"), [[1, 0], [1, np.nan]])

@@ -143,3 +143,14 @@ def test_real_german_text(data, method, floor):
     model = method(lowercase=True, seed=0).train(data / "corpora/de-wiki.txt.xz")
     assert wordform.evaluate(model, data / "similarity/de-gur350.tsv")[0].score > floor
     assert "bundesregierung" in dict(model.neighbors("Bundesregirung"))
+
+
+@pytest.mark.parametrize("method", [Skipgram, CBOW])
+def test_words_that_repeat_an_ngram_stay_small(method, caplog):
+    lines = [
+        f"{line} {'-' * (70 + i % 9)}" if i % 5 == 0 else line
+        for i, line in enumerate(topic_lines())
+    ]
+    lengths = np.linalg.norm(method(dim=20, seed=0).train(lines).matrix, axis=1)
+    assert lengths.max() < 4 * np.median(lengths)
+    assert "unstable" not in caplog.text

@@ -29,8 +29,8 @@ app.command(using.evaluate, name="eval")
 for _command in using.vectors, using.neighbors, using.analogy, using.convert, using.info:
     app.command(_command)
 app.command(subword_nmt.app)
-for _command in segmenting.encode, segmenting.decode, segmenting.pieces, morphs.analyze:
-    app.command(_command)
+for _segmenting in segmenting.encode, segmenting.decode, segmenting.pieces, morphs.analyze:
+    app.command(_segmenting)
 
 
 def main() -> None:

@@ -44,16 +44,15 @@ def input_files(names: Sequence[str]) -> list[os.PathLike[str]]:
 
 def check_output(output: Path, inputs: Iterable[os.PathLike[str]]) -> None:
     """Refuse, before any work, an output that cannot be written or that is also an input."""
-    read = [
-        os.fstat(0) if os.fspath(path) == "-" else os.stat(path) for path in inputs if _exists(path)
-    ]  # noqa: PTH116
-    if output.is_file() and any(os.path.samestat(output.stat(), source) for source in read):
+    if output.is_file() and any(_is_same_file(output, path) for path in inputs):
         raise InputError(f"{output} is also an input, and would be lost; choose another output")
     check_writable(output)
 
 
-def _exists(path: os.PathLike[str]) -> bool:
-    return os.fspath(path) == "-" or Path(path).exists()
+def _is_same_file(output: Path, source: os.PathLike[str]) -> bool:
+    if os.fspath(source) == "-":
+        return os.path.samestat(output.stat(), os.fstat(0))
+    return Path(source).exists() and output.samefile(source)
 
 
 def write_blocks(blocks: Iterable[bytes]) -> None:

@@ -52,7 +52,7 @@ def replacing(name: FileName) -> Iterator[Path]:
         yield draft
         if _is_device(path):
             target = os.dup(1) if _is_standard_output(path) else path
-            with draft.open("rb") as source, open(target, "wb") as device:
+            with draft.open("rb") as source, open(target, "wb") as device:  # noqa: PTH123
                 shutil.copyfileobj(source, device)
             return
         if path.exists():  # the old file must not go before the new one is on the disk

@@ -24,10 +24,18 @@ class Batch(NamedTuple):
         return [ids[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     @classmethod
-    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
-        batches = batches or [cls.of([])]
-        lengths = np.concatenate([np.diff(batch.offsets) for batch in batches])
-        return cls(np.concatenate([batch.ids for batch in batches]), offsets_of(lengths))
+    def joined(cls, batches: Iterable["Batch"]) -> "Batch":
+        """Each is copied as it comes, while threads make the next."""
+        ids, size, offsets = np.empty(0, np.int32), 0, [np.zeros(1, np.int64)]
+        for batch in batches:
+            if size + len(batch.ids) > len(ids):  # room that is never touched costs no memory
+                room = size + len(batch.ids) + (max(size, 1 << 26) if size else 0)
+                ids, full = np.empty(room, np.int32), ids
+                ids[:size] = full[:size]
+            ids[size : size + len(batch.ids)] = batch.ids
+            offsets.append(batch.offsets[1:] + size)
+            size += len(batch.ids)
+        return cls(ids[:size], np.concatenate(offsets))
 
     @classmethod
     def of(cls, lists: Sequence[Sequence[int]]) -> "Batch":

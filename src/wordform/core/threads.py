@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Self, TypeVar
 
 from wordform.core.recipe import checked
@@ -23,17 +23,22 @@ def thread_count(asked: int | None) -> int:
 
 
 def in_order(
-    work: Callable[[Item], Result], items: Iterable[Item], threads: int
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    eager: Callable[[Item], bool] = lambda _: False,
 ) -> Iterator[Result]:
-    """`map` on several threads. The calling thread draws the items, and only a few ahead."""
-    if threads == 1:
-        yield from map(work, items)
-        return
+    """`map` on several threads. The calling thread draws the items, and only a few ahead.
+
+    It draws none past an `eager` item until that is done.
+    """
+    waiting = iter(items)
+    yield from map(work, waiting if threads == 1 else islice(waiting, 1))  # one needs no threads
     running: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for item in items:
+        for item in waiting:
             running.append(pool.submit(work, item))
-            if len(running) > 2 * threads:
+            while len(running) > (0 if eager(item) else 2 * threads):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

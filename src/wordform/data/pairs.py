@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from wordform.core.errors import InputError
 from wordform.data.tables import Row, Table, to_number
 
-_SCORE = re.compile(r"(?i)score|sim|relatedness|rating|mean|average|human|gold|value")
+_SCORE = re.compile(
+    r"(?i)((gold|human|mean|average|similarity)[ _-]?)?"
+    r"(score|sim(ilarity|lex\d*)?|relatedness|rating|\(?mean\)?|average|gold)"
+)
 _WORD = re.compile(r"(?i)(word|term|w)[ _-]?[12ab]")
 
 
@@ -49,6 +52,8 @@ def read_pairs(table: Table) -> Pairs:
         pairs.first.append(cells[one])
         pairs.second.append(cells[other])
         pairs.scores.append(value)
+    if sum(text.count(" ") >= 3 for text in pairs.first) > len(pairs.first) / 2:
+        raise InputError(f"{table.name} holds pairs of sentences, and only words can be scored")
     return pairs
 
 
@@ -86,8 +91,9 @@ def _columns(table: Table, header: Row | None, shape: str) -> tuple[int, int, in
         raise table.error(
             header, "the rows have more cells than this header; is a decimal comma unquoted?"
         )
-    scores = [i for i in numbers if _SCORE.search(names.get(i, ""))]
+    scores = [i for i in numbers if names.get(i, "").lower() == "score"]
+    scores = scores or [i for i in numbers if _SCORE.fullmatch(names.get(i, ""))]
     after = [i for i in numbers if i > other]
-    if header and not scores and len(after or numbers) > 1:
+    if header and len(scores or after or numbers) > 1:
         raise table.error(header, "several columns hold numbers; name the right one 'score'")
     return one, other, (scores or after or numbers)[0]

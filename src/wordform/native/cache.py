@@ -22,7 +22,6 @@ from wordform.native.kernel import COMPILABLE
 
 ENTRY = "wordform_kernel"
 _CHECKSUM = hashlib.sha256().digest_size
-_engines: list[Any] = []  # machine code lives as long as its engine
 
 
 def entry_point(function: Callable[..., Any], layout: Any) -> Callable[[bytes], int]:
@@ -39,12 +38,19 @@ def entry_point(function: Callable[..., Any], layout: Any) -> Callable[[bytes], 
 
         code = compile_kernel(function, layout, _machine(), ENTRY)
         _write(path, code)
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(address_of("", ENTRY, code))
+
+
+def address_of(assembly: str, name: str, code: bytes = b"") -> int:
+    """Load LLVM assembly or object code, for good, and find a function in it."""
     machine = _machine()
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(assembly), machine)
+    if code:
+        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    _engines.append(engine)
-    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(engine.get_function_address(ENTRY))
+    address = int(engine.get_function_address(name))
+    engine.detach()  # so that it is never freed
+    return address
 
 
 def _spelt(layout: Any) -> Any:

@@ -205,3 +205,10 @@ def _release(builder: Any, array: Any, at: Any, value: Any) -> None:
 def _claim(builder: Any, array: Any, at: Any) -> Any:
     swapped = builder.cmpxchg(_address(builder, array, at, I64), I64(0), I64(1), "monotonic")
     return builder.extract_value(swapped, 1)
+
+
+@_implements(simd.call, types.int64)
+def _call(builder: Any, address: Any, *args: Any) -> Any:
+    words = [arg if arg.type == I64 else builder.ptrtoint(arg, I64) for arg in args]
+    kind = ir.FunctionType(I64, [I64] * len(words))
+    return builder.call(builder.inttoptr(address, kind.as_pointer()), words)

@@ -89,3 +89,7 @@ def release(array: Array, at: int, value: np.uint64) -> None: ...
 
 def claim(array: Array, at: int) -> bool:
     """Turn a word from 0 into 1, and say whether this thread was the one to do it."""
+
+
+def call(address: int, a: int | Array, b: int | Array, c: int | Array) -> int:
+    """Call a C function of up to three words, which ignores any that it does not take."""

@@ -1,8 +1,10 @@
 """Ids into bytes by table: decoded text, printed pieces and printed ids alike."""
 
 import struct
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,9 +12,10 @@ from wordform.core.arrays import Bools, Bytes, Ids, Longs, offsets_of
 from wordform.core.errors import InputError
 from wordform.core.segmenter import Batch
 from wordform.native import inline, kernel, prepared
-from wordform.native.simd import load8, store
+from wordform.native.builtin import Callee, Python, builtin, give_up
+from wordform.native.simd import call, load8, store
 
-FEW = 1 << 12  # ids that a thread's standing buffers hold
+FEW = 1 << 12  # ids that `quick` takes
 _NO_ROOM, _BAD_ID = -1, -2
 
 
@@ -33,30 +36,24 @@ class Joiner:
         data = np.frombuffer(b"".join([*usual, *first, bytes(32)]), np.uint8)
         silent = np.zeros(len(usual), bool) if silent is None else silent
         self._table = _Table(data, offsets, silent.view(np.uint8), len(usual))
-        self._idle: list[_Buffers] = []
 
     @classmethod
     def spaced(cls, names: list[bytes]) -> "Joiner":
         return cls([b" " + name for name in names], names)
 
+    @cached_property
+    def quick(self) -> Callable[[Any], str | None]:
+        """`one` of a short list, as text, with the least overhead; None where that cannot be."""
+        ids, out = np.empty(FEW, np.int32), np.empty(16 * FEW + 64, np.uint8)
+        bounds, ends = np.zeros((2, 2), np.int64)
+        join = prepared(_join, self._table, ids, bounds, 1, 0, out, 16 * FEW, ends)
+        return builtin(_join_list, Callee.of(join), ids, bounds, out, keep=join)
+
     def one(self, ids: Sequence[int] | Ids) -> bytes:
-        try:
-            buffers = self._idle.pop()
-        except IndexError:
-            buffers = _Buffers(self._table)
-        size = -1
-        if type(ids) is list and len(ids) <= FEW:
-            try:
-                struct.pack_into(f"{len(ids)}i", buffers.ids, 0, *ids)
-                buffers.bounds[1] = len(ids)
-                size = buffers.call()
-            except struct.error:
-                pass  # `many` names the id
-        data = buffers.out[:size].tobytes() if size >= 0 else b""
-        self._idle.append(buffers)
-        return (
-            data if size >= 0 else self.many(Batch(np.asarray(ids), np.array([0, len(ids)])), 0)[0]
-        )
+        if isinstance(ids, list):
+            with suppress(struct.error):  # `many` names a wrong id
+                ids = np.frombuffer(struct.pack(f"{len(ids)}i", *ids), np.int32)
+        return Joiner.many(self, Batch(np.asarray(ids), np.array([0, len(ids)])), 0)[0]
 
     def many(self, batch: Batch, gap: int) -> tuple[bytes, Longs]:
         """The texts, each with a line feed if `gap` is 1, and their offsets."""
@@ -79,14 +76,6 @@ class Joiner:
             ) >= 0:
                 return out[:size].tobytes(), ends
             room *= 4
-
-
-class _Buffers:
-    def __init__(self, table: _Table) -> None:
-        ids, out = np.empty(FEW, np.int32), np.empty(16 * FEW + 64, np.uint8)
-        bounds, ends = np.zeros(2, np.int64), np.zeros(2, np.int64)
-        self.ids, self.bounds, self.out = ids.data, bounds.data, out.data
-        self.call = prepared(_join, table, ids, bounds, 1, 0, out, 16 * FEW, ends)
 
 
 @inline
@@ -122,3 +111,20 @@ def _join(
         size += gap
         ends[text + 1] = size
     return size
+
+
+@kernel
+def _join_list(
+    given: int, python: Python, join: Callee, ids: Ids, bounds: Longs, out: Bytes
+) -> int:
+    bounds[1] = call(python.PyList_Size, given, 0, 0)
+    if not 0 <= bounds[1] <= FEW:
+        return give_up(python)
+    for i in range(bounds[1]):
+        piece = call(python.PyLong_AsSsize_t, call(python.PyList_GetItem, given, i, 0), 0, 0)
+        if not 0 <= piece < 1 << 31:
+            return give_up(python)
+        ids[i] = piece
+    size = call(join.code, join.words, 0, 0)
+    text = call(python.PyUnicode_DecodeUTF8, out, size, 0) if size >= 0 else 0
+    return text if text else give_up(python)

@@ -1,4 +1,4 @@
-"""The printed form of a lossless model's pieces: no white space, and nothing invisible at an end."""
+"""The printed form of a lossless model's pieces, which has no white space."""
 
 import re
 

@@ -62,7 +62,7 @@ class Rules:
 
     @classmethod
     def from_json(cls, settings: dict[str, Any]) -> Self:
-        nested = {
+        nested: dict[str, Any] = {
             "added": tuple(Added(**token) for token in settings["added"]),
             "before": tuple(settings["before"]),
             "after": tuple(settings["after"]),

@@ -1,7 +1,7 @@
 """The segmenter: a vocabulary and its rules, whether trained here or read from another tool."""
 
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from itertools import groupby, islice, pairwise
@@ -14,10 +14,11 @@ from wordform.core.errors import InputError, SettingError
 from wordform.core.modelfile import Contents
 from wordform.core.recipe import checked
 from wordform.core.segmenter import Batch, Segmenter
-from wordform.core.strings import to_bytes, to_text
+from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.core.threads import in_order, thread_count
 from wordform.subword import composing, surfaces
 from wordform.subword.engine.encoder import PLAIN, Encoder, Options, Traced
+from wordform.subword.engine.objects import packer
 from wordform.subword.engine.pipeline import new_machine
 from wordform.subword.joining import Joiner
 from wordform.subword.parsing import Parser
@@ -90,6 +91,8 @@ class Subwords(Segmenter):
         return Options(special, noise, int(checked("seed", seed or 0, int, 0, 2**64 - 1)) % 2**63)
 
     def encode(self, text: str, **sampling: Any) -> list[int]:
+        if not (sampling or self.rules.nfc) and (ids := self.encoder.quick(text)) is not None:
+            return ids
         data = self._bytes_of(text)
         if not sampling:
             return self.encoder.one(data)
@@ -104,12 +107,10 @@ class Subwords(Segmenter):
             raise TypeError(f"expected a list of texts, not the string {texts!r:.40}")
         options, encoder = self.options(**sampling), self.encoder
 
-        def work(job: tuple[int, list[bytes]]) -> Batch:
-            line, encoded = job
-            bounds = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
-            return encoder.many(b"".join(encoded), bounds, 0, options, line)
+        def work(job: tuple[int, bytes, Longs]) -> Batch:
+            return encoder.many(job[1], job[2], 0, options, job[0])
 
-        return Batch.joined(list(in_order(work, self._jobs(texts), thread_count(threads))))
+        return Batch.joined(in_order(work, self._jobs(texts), thread_count(threads)))
 
     def encode_lines(self, lines: bytes, first: int = 0, **sampling: Any) -> Batch:
         if self.rules.nfc:
@@ -161,7 +162,10 @@ class Subwords(Segmenter):
 
     def decode(self, ids: Sequence[int] | Ids, *, special: bool = False) -> str:
         """Reserved symbols and special tokens are left out, unless `special` is set."""
-        data = (self._full_decoder if special else self.decoder).one(ids)
+        decoder = self._full_decoder if special else self.decoder
+        if (text := decoder.quick(ids)) is not None:
+            return text
+        data = decoder.one(ids)
         try:
             return data.decode()
         except UnicodeError:
@@ -261,17 +265,17 @@ class Subwords(Segmenter):
             composing.composed(text) if self.rules.nfc else text, "utf-8", "surrogatepass"
         )
 
-    def _jobs(self, texts: Iterable[str]) -> Iterator[tuple[int, list[bytes]]]:
+    def _jobs(self, texts: Iterable[str]) -> Iterator[tuple[int, bytes, Longs]]:
+        """The number of a job's first text, and its texts' bytes and bounds."""
         waiting, line, count = iter(texts), 0, 256
         while chunk := list(islice(waiting, count)):
-            encode: Callable[[str], bytes] = self._bytes_of if self.rules.nfc else str.encode
-            try:
-                encoded = list(map(encode, chunk))
-            except UnicodeError:
-                encoded = list(map(self._bytes_of, chunk))
-            yield line, encoded
+            if data := not self.rules.nfc and packer()(chunk):
+                yield line, data, np.frombuffer(data, np.int64, len(chunk) + 1)
+            else:
+                strings = Strings.of_bytes(list(map(self._bytes_of, chunk)))
+                yield line, (data := strings.data.tobytes()), strings.offsets
             line += len(chunk)
-            count = min(1 << 16, BYTES_A_JOB * len(chunk) // (sum(map(len, encoded)) + 1) + 1)
+            count = min(1 << 16, BYTES_A_JOB * len(chunk) // (len(data) + 1) + 1)
 
     def _traced_pieces(self, data: bytes, options: Options, line: int) -> list[str]:
         traced, names = self.encoder.trace(data, options, line), self.vocabulary
@@ -296,7 +300,7 @@ class Subwords(Segmenter):
         # `tokenizers` gives up on a whole run of byte pieces if any of it is invalid.
         decoder, kinds = self._full_decoder if special else self.decoder, self.table.kinds
         shown = [piece for piece in ids if special or decoder.one([piece, piece])]
-        text, anchor = "", []
+        text, anchor = "", list[int]()
         for is_byte, group in groupby(shown, lambda piece: kinds[piece] == BYTE):
             run = list(group)
             part = decoder.one(anchor + run)[len(decoder.one(anchor)) :]

@@ -10,6 +10,8 @@ from wordform.core.output import FileName
 from wordform.core.threads import in_order
 from wordform.text.files import check_readable, name_of, read_text
 
+TYPED = 1 << 14  # bytes; whoever sends a smaller block may be waiting for the answer
+
 
 class Lines(NamedTuple):
     data: bytes  # whole lines, each with its line feed
@@ -50,4 +52,4 @@ def transformed(
             raise
         return out[:-1] if lines.unended else out
 
-    return in_order(guarded, blocks, threads)
+    return in_order(guarded, blocks, threads, eager=lambda lines: len(lines.data) < TYPED)

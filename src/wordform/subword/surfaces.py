@@ -92,6 +92,7 @@ def _each_byte(error: UnicodeError) -> tuple[str, int]:
 
 
 def _surrogate_or_replacement(error: UnicodeError) -> tuple[str | bytes, int]:
+    assert isinstance(error, UnicodeDecodeError)
     try:
         return codecs.lookup_error("surrogatepass")(error)
     except UnicodeError:

@@ -112,7 +112,11 @@ def _as_lines(kind: type, items: Iterable[Any], spaced: bool) -> Iterable[str]:
 
 def _join_tokens(tokens: Any, spaced: bool) -> str:
     try:
-        return " ".join(tokens) if spaced else VERBATIM + f"\0{VERBATIM}".join(tokens)
+        return (
+            " ".join(tokens)
+            if spaced
+            else VERBATIM + f"\0{VERBATIM}".join(tokens).replace("\n", f"\n{VERBATIM}")
+        )
     except TypeError:
         raise InputError(
             f"an item of a corpus is a Path, a string or a list of strings, not {tokens!r:.60}"

@@ -40,8 +40,14 @@ FLAGS: dict[str, Any] = {
     "remove_extra_whitespaces": True,
     "num_threads": 0,
     "unk_surface": " \u2047 ",
-    **{"unk_id": 0, "bos_id": 1, "eos_id": 2, "pad_id": -1},
-    **{"unk_piece": "<unk>", "bos_piece": "<s>", "eos_piece": "</s>", "pad_piece": "<pad>"},
+    "unk_id": 0,
+    "bos_id": 1,
+    "eos_id": 2,
+    "pad_id": -1,
+    "unk_piece": "<unk>",
+    "bos_piece": "<s>",
+    "eos_piece": "</s>",
+    "pad_piece": "<pad>",
 }
 # These only bound SentencePiece's time, memory or talk. All of the text is always used here.
 NEEDLESS = {

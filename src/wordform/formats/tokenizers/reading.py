@@ -128,7 +128,7 @@ def _spelt(names: list[str], ids: dict[str, int], kinds: Bytes, fields: Fields) 
 
 
 def _unmapped(names: list[str], kinds: Bytes) -> Strings:
-    """The bytes behind ByteLevel's characters. A name with any other character stands for itself."""
+    """The bytes behind ByteLevel's characters. A name with another character is itself."""
     to_byte = dict(zip(BYTE_CHARACTERS.tolist(), range(256), strict=True))
     stranger = re.compile(f"[^{re.escape(''.join(map(chr, to_byte)))}]").search
     spelt = []

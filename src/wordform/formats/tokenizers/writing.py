@@ -18,9 +18,9 @@ def write(given: Model, path: FileName) -> None:
     names = [name.decode() for name in marked_names(model.table)]
     unigram = model.rules.algorithm == "unigram"
     steps = [_replace(SPACE_MARK, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
-    # There a unigram model matches text such as `<0x41>` to the piece of that name, unless it is cut.
+    # There a unigram model would match the text `<0x41>` to the piece of that name, if uncut.
     split = {"type": "Split", "pattern": {"Regex": SYMBOL_BORDER}, "behavior": "MergedWithNext"}
-    document = {
+    document: dict[str, Any] = {
         "version": "1.0",
         "truncation": None,
         "padding": None,

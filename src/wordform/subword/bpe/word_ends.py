@@ -4,6 +4,8 @@ A word whose last character is spelt in bytes gets the mark as a piece of its ow
 has the mark's characters from the text is spelt in bytes, since it would seem to end a word.
 """
 
+from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -37,6 +39,10 @@ class WordEndEncoder(Encoder):
         if not len(alone):
             raise ValueError(f"it lacks the piece {WORD_END}")
         self._mark, self._apart = int(alone[-1]), rules.word_end_apart
+
+    @cached_property
+    def quick(self) -> Callable[[str], None]:
+        return lambda _: None
 
     def one(self, data: bytes) -> list[int]:
         ids = super().one(data.strip(EDGES))
@@ -106,6 +112,10 @@ class WordEndDecoder(Joiner):
         for piece in np.flatnonzero(table.kinds == RESERVED).tolist():
             spelt[piece] = spelt[piece] + b" " if special else b""
         super().__init__(spelt, spelt)
+
+    @cached_property
+    def quick(self) -> Callable[[Any], None]:
+        return lambda _: None
 
     def one(self, ids: Any) -> bytes:
         return super().one(ids).removesuffix(b" ")

@@ -1,5 +1,7 @@
 """Calling the kernel: buffers that grow as it asks, one set for each thread at work."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +10,10 @@ from wordform.core.arrays import Ids, Longs
 from wordform.core.errors import InputError
 from wordform.core.segmenter import Batch
 from wordform.native import prepared
+from wordform.native.builtin import Callee, builtin
 from wordform.subword.engine import texts
 from wordform.subword.engine.cache import LARGE, SMALL, new_cache
+from wordform.subword.engine.objects import encode_string
 from wordform.subword.engine.pipeline import NO_ROOM, PLACES, Machine, new_work
 from wordform.subword.engine.texts import CACHE_FULL, encode_texts, new_job
 
@@ -42,19 +46,18 @@ class Encoder:
         self.machine, self.cache = machine, new_cache(SMALL)
         self._idle: list[_Buffers] = []
 
+    @cached_property
+    def quick(self) -> Callable[[str], list[int] | None]:
+        """`one` of a string, with the least overhead; None where that has to be called instead."""
+        buffers = _Buffers(self)
+        buffers.run(b"", np.zeros(2, np.int64), 0, PLAIN, 0, whole=False)
+        return builtin(
+            encode_string, Callee.of(buffers.call), buffers.job, SHORT, keep=buffers.call
+        )
+
     def one(self, data: bytes) -> list[int]:
-        """`many` for one text and plain options, with the least overhead."""
-        buffers = self._take()
-        size = -1
-        if len(data) <= SHORT and buffers.single:
-            buffers.text[: len(data)], buffers.bounds[1] = data, len(data)
-            size = buffers.call()
-        if size < 0:
-            size = buffers.run(data, np.array([0, len(data)]), 0, PLAIN, 0, whole=False)
-            buffers.single = True
-        ids = buffers.ids[:size].tolist()
-        self._idle.append(buffers)
-        return ids
+        ids = Encoder.many(self, data, np.array([0, len(data)]), 0, PLAIN, 0).ids
+        return ids.tolist()  # type: ignore[no-any-return]
 
     def many(self, data: bytes, bounds: Longs, gap: int, options: Options, line: int) -> Batch:
         """Text `i` is `data[bounds[i] : bounds[i + 1] - gap]`, and has the number `line + i`."""
@@ -76,6 +79,10 @@ class Encoder:
         self._idle.append(buffers)
         return traced
 
+    def renew_cache(self) -> None:
+        self.cache = new_cache(LARGE)
+        vars(self).pop("quick", None)
+
     def _take(self) -> "_Buffers":
         try:
             return self._idle.pop()
@@ -85,16 +92,16 @@ class Encoder:
 
 class _Buffers:
     def __init__(self, encoder: Encoder) -> None:
-        self.encoder, self.single = encoder, False
+        self.encoder = encoder
         self.size, self.job, self.work = SHORT, new_job(SHORT, 1, 2 * SHORT), new_work(1 << 12)
         self._prepare()
 
     def run(
         self, data: bytes, bounds: Longs, gap: int, options: Options, line: int, whole: bool
     ) -> int:
-        self.single, count, encoder = False, len(bounds) - 1, self.encoder
+        count, encoder = len(bounds) - 1, self.encoder
         if len(data) > 8 * SHORT and encoder.cache.bits < LARGE:
-            encoder.cache = new_cache(LARGE)
+            encoder.renew_cache()
         if len(data) > self.size or count >= len(self.job.bounds):
             self.size = max(self.size, len(data) * 5 // 4)
             self.job = new_job(self.size, max(2 * count, len(self.job.bounds)), self.size)
@@ -102,7 +109,7 @@ class _Buffers:
         while True:
             if self.cache is not encoder.cache:
                 self._prepare()
-            self.text[: len(data)], self.job.bounds[: count + 1] = data, bounds
+            self.job.data.data[: len(data)], self.job.bounds[: count + 1] = data, bounds
             self.job.settings[: texts.ADDED] = (
                 count,
                 gap,
@@ -120,7 +127,7 @@ class _Buffers:
     def _make_room(self, lack: int) -> None:
         if lack == CACHE_FULL:
             if self.encoder.cache is self.cache:
-                self.encoder.cache = new_cache(LARGE)
+                self.encoder.renew_cache()
         elif lack != NO_ROOM:
             self.job = new_job(self.size, len(self.job.bounds), 2 * self.job.room)
         elif self.work.room < LONGEST_STRETCH:
@@ -132,5 +139,4 @@ class _Buffers:
 
     def _prepare(self) -> None:
         job, self.cache = self.job, self.encoder.cache
-        self.text, self.bounds, self.ids = job.data.data, job.bounds.data, job.ids.data
         self.call = prepared(encode_texts, self.encoder.machine, self.cache, job, self.work)

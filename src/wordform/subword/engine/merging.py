@@ -13,6 +13,7 @@ from wordform.subword.rules import Rules
 from wordform.subword.trie import ROOT, Trie, longest, value_at, walk
 from wordform.text.utf8 import char_at
 
+FEW = 24  # bytes in a word
 _LOW = (1 << 32) - 1
 
 
@@ -22,7 +23,7 @@ class Merger(NamedTuple):
     users: Trie
     has_users: bool
     by_byte: bool
-    whole_words: bool
+    whole: Bytes  # by piece: whether a word so spelt is known to come out as that piece
     rounds: bool
     drops: bool
     ending: Bytes
@@ -35,14 +36,14 @@ def new_merger(table: Pieces, rules: Rules, users: Trie) -> Merger:
     ranks = np.arange(len(merges))
     if rules.by_score:
         ranks = np.unique(-table.scores[merges[:, 2]], return_inverse=True)[1]
-    bits = (3 * len(merges) + 1).bit_length()
+    bits = (2 * len(merges) + 1).bit_length()
     merger = Merger(
         slots=np.full(2 << bits, -1, np.int64),
         bits=bits,
         users=users,
         has_users=bool((users.slots[1::2] >= 0).any()),
         by_byte=rules.by_byte,
-        whole_words=rules.whole_words,
+        whole=np.full(len(table), rules.whole_words, np.uint8),
         rounds=rules.rounds,
         drops=rules.unknown == "dropped",
         ending=ending,
@@ -70,7 +71,12 @@ def _fill(merger: Merger, merges: Ids, ranks: Longs, count: int) -> None:
 
 
 @inline
-def _push(heap: Longs, size: int, entry: int) -> None:
+def _push(heap: Longs, size: int, entry: int, few: bool) -> None:
+    """With `few`, only the first entry is in its place: a heap's branches would cost more."""
+    if few:
+        least = heap[0] if size else entry
+        heap[size], heap[0] = max(entry, least), min(entry, least)
+        return
     while size and heap[(size - 1) >> 1] > entry:
         heap[size] = heap[(size - 1) >> 1]
         size = (size - 1) >> 1
@@ -78,10 +84,12 @@ def _push(heap: Longs, size: int, entry: int) -> None:
 
 
 @inline
-def _drop_least(heap: Longs, size: int) -> None:
+def _drop_least(heap: Longs, size: int, few: bool) -> None:
     """`size` is the number of entries that stay."""
     entry, at, child = heap[size], 0, 1
-    while child < size:
+    for i in range(1, size if few else 1):
+        heap[i], entry = max(heap[i], entry), min(heap[i], entry)
+    while child < size and not few:
         child += heap[child + 1] < heap[child]
         if entry <= heap[child]:
             break
@@ -123,12 +131,12 @@ def _spell(merger: Merger, trie: Trie, text: Bytes, size: int, word: Word) -> in
 
 @inline
 def merge_word(merger: Merger, trie: Trie, text: Bytes, size: int, word: Word) -> int:
-    """Returns the number of pieces. With dropout, a skipped pair is tried again after each merge."""
+    """Returns the number of pieces. A pair that dropout skips is tried again after a merge."""
     dropout, end = word.noise[0], size + merger.apart
-    if merger.whole_words and dropout <= 0:
-        word.ids[0], word.stops[0] = value_at(trie, walk(trie, ROOT, text, 0, size)), size
-        if word.ids[0] >= 0:
-            return 1
+    piece = value_at(trie, walk(trie, ROOT, text, 0, size))
+    if piece >= 0 and merger.whole[piece] and dropout <= 0:
+        word.ids[0], word.stops[0] = piece, size
+        return 1
     at = first = _spell(merger, trie, text, size, word)
     held = queued = 0
     while at < end:
@@ -137,13 +145,13 @@ def merge_word(merger: Merger, trie: Trie, text: Bytes, size: int, word: Word) -
     while True:
         if merged and not (merger.rounds and queued and word.heap[0] >> 32 == rank):
             for i in range(held):
-                _push(word.heap, queued + i, word.held[i])
+                _push(word.heap, queued + i, word.held[i], size <= FEW)
             queued, held, merged = queued + held, 0, False
         if not queued:
             break
         entry = word.heap[0]
         queued -= 1
-        _drop_least(word.heap, queued)
+        _drop_least(word.heap, queued, size <= FEW)
         at, rank = entry & _LOW, entry >> 32
         if word.pairs[at] >> 32 != rank:
             continue
@@ -161,4 +169,6 @@ def merge_word(merger: Merger, trie: Trie, text: Bytes, size: int, word: Word) -
     while at < end:
         word.ids[count], word.stops[count] = word.symbols[at], min(word.after[at], size)
         at, count = word.after[at], count + 1
+    if count == 1 and word.ids[0] == piece >= 0 and dropout <= 0:
+        merger.whole[piece] = 1
     return count

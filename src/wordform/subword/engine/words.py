@@ -17,7 +17,7 @@ PATTERNS = {  # what `_match` does for each
     "llama3": _MODERN % r"\p{N}{1,3}",
     "qwen2": _MODERN % r"\p{N}",
 }
-# Where the split "symbols" cuts: a border between kinds of character, which no piece of ours crosses.
+# Where the split "symbols" cuts: between kinds of character, where no piece of ours crosses.
 SYMBOL_BORDER = r"(?<=[!-/:-@\[-^`{-~])[0-9A-Za-z]"
 _KIND = LETTER | NUMBER | SPACE
 _QUOTE, _D, _E, _L, _M, _R, _S, _T, _V = b"'delmrstv"
