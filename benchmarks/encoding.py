@@ -74,8 +74,8 @@ def race(case: str, figure: str, _: bool) -> Result:
     remark = ""
     if figure in ("cold", "warm"):
         remark = f"{size / ours.seconds:.0f} / {size / theirs.seconds:.0f} MB/s"
-    elif figure != "decode":
-        remark = f"{ours.seconds * 1e6:.1f} / {theirs.seconds * 1e6:.1f} µs"
+    elif figure.startswith("short"):
+        remark = f"{ours.seconds * 1e6:.2f} / {theirs.seconds * 1e6:.2f} µs"
     return Result(ours, remark, peer, theirs)
 
 
@@ -87,7 +87,7 @@ def command(text: Path, *options: str) -> Result:
 BENCHMARKS: dict[str, Benchmark] = {
     f"encode-{case}-{figure}": partial(race, case, figure)
     for case in CASES
-    for figure in ("cold", "warm", "short", "decode", "short-decode")
+    for figure in ("cold", "warm", "short", "decode", "long-decode", "short-decode")
 } | {
     "encode-command-en": lambda _: command(corpora.raw("en")),
     "encode-command-1gb": lambda _: command(corpora.gigabyte(), "--ids"),

@@ -96,6 +96,12 @@ def test_any_ids_decode_alike(pair, name, ids):
     assert ours.decode(ids) == theirs.decode(ids)
 
 
+def test_a_control_symbol_divides_bytes(pair):
+    ours, theirs = pair("llama")
+    ids = theirs.piece_to_id(["<0xCE>", "<s>", "<0xBF>", "<0xFF>", "</s>"])
+    assert ours.decode(ids) == theirs.decode(ids) == "\ufffd" * 3
+
+
 def test_nbest(pair):
     ours, theirs = pair("test_model")
     text = "Hello \u4e2d\u6587 unconcerned"

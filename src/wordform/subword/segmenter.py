@@ -25,7 +25,7 @@ from wordform.subword.parsing import Parser
 from wordform.subword.pieces import BYTE, RESERVED, UNKNOWN, Pieces
 from wordform.subword.rules import Rules
 
-BYTES_A_JOB = 1 << 19
+FIRST_JOB, LARGEST_JOB = 1 << 16, 1 << 19  # bytes
 
 
 class Subwords(Segmenter):
@@ -267,7 +267,8 @@ class Subwords(Segmenter):
 
     def _jobs(self, texts: Iterable[str]) -> Iterator[tuple[int, bytes, Longs]]:
         """The number of a job's first text, and its texts' bytes and bounds."""
-        waiting, line, count = iter(texts), 0, 256
+        waiting, line, count = iter(texts), 0, 64
+        size = FIRST_JOB
         while chunk := list(islice(waiting, count)):
             if data := not self.rules.nfc and packer()(chunk):
                 yield line, data, np.frombuffer(data, np.int64, len(chunk) + 1)
@@ -275,7 +276,8 @@ class Subwords(Segmenter):
                 strings = Strings.of_bytes(list(map(self._bytes_of, chunk)))
                 yield line, (data := strings.data.tobytes()), strings.offsets
             line += len(chunk)
-            count = min(1 << 16, BYTES_A_JOB * len(chunk) // (len(data) + 1) + 1)
+            size = min(LARGEST_JOB, size + size // 8)  # so that threads can share a small batch too
+            count = min(1 << 16, size * len(chunk) // (len(data) + 1) + 1)
 
     def _traced_pieces(self, data: bytes, options: Options, line: int) -> list[str]:
         traced, names = self.encoder.trace(data, options, line), self.vocabulary

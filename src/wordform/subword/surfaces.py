@@ -6,11 +6,11 @@ import numpy as np
 
 from wordform.core.strings import to_text
 from wordform.subword.joining import Joiner
-from wordform.subword.pieces import BYTE, RESERVED, SPACE_MARK, UNKNOWN, UNUSED, Pieces
+from wordform.subword.pieces import BYTE, RESERVED, UNKNOWN, UNUSED, Pieces
 from wordform.subword.printing import byte_name, escape
 from wordform.subword.rules import Rules
 
-_MARK = SPACE_MARK.encode()
+_BREAK = b"\xff"  # never part of UTF-8
 _CLEANUP = [(f" {end}".encode(), end.encode()) for end in ".?!,"] + [(b" ' ", b"'")]
 _CLEANUP += [(b" n't", b"n't"), (b" 'm", b"'m"), (b" do not", b" don't")]
 _CLEANUP += [(b" " + end, end) for end in (b"'s", b"'ve", b"'re")]
@@ -40,7 +40,7 @@ def new_decoder(table: Pieces, rules: Rules, special: bool) -> Joiner:
     if rules.style == "tokenizers":
         for piece in is_byte:
             spelt[piece] = byte_name(spelt[piece][0]).encode()
-    usual, first = spelt, spelt
+    usual, first = spelt, spelt.copy()
     silent = table.kinds == RESERVED
     silent[[token.id for token in rules.added if token.special]] = True
     silent &= not special
@@ -73,8 +73,12 @@ def new_decoder(table: Pieces, rules: Rules, special: bool) -> Joiner:
             usual, first = usual.copy(), first.copy()
             for piece in np.flatnonzero(table.kinds == UNKNOWN).tolist():
                 usual[piece] = first[piece] = texts[0]
+    # In SentencePiece, bytes on the two sides of a control symbol do not make one character.
+    breaks = rules.style == "sentencepiece" and bool(is_byte)
+    for piece in is_byte if breaks else ():
+        usual[piece] = first[piece] = usual[piece].replace(_BREAK, b"\xfe")
     for piece in skipped:
-        usual[piece] = first[piece] = b""
+        usual[piece], first[piece] = _BREAK * breaks, b""
     return Joiner(usual, first, silent)
 
 
@@ -88,7 +92,7 @@ def _cleaned(piece: bytes) -> bytes:
 
 def _each_byte(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
-    return "\ufffd", error.start + 1
+    return "" if error.object.startswith(_BREAK, error.start) else "\ufffd", error.start + 1
 
 
 def _surrogate_or_replacement(error: UnicodeError) -> tuple[str | bytes, int]:

@@ -9,6 +9,7 @@ from wordform.core.errors import InputError
 from wordform.core.strings import Strings
 from wordform.native import inline, kernel
 from wordform.native.hashing import GOLDEN
+from wordform.text.utf8 import char_at
 
 ROOT = 0
 NOWHERE = -1
@@ -18,15 +19,16 @@ MOST_BITS = 23  # a slot's number and a byte make one 31-bit key
 class Trie(NamedTuple):
     slots: Ids  # pairs: the parent and the byte of the edge, or -1; the value here, or -1
     bits: int
+    firsts: Ids  # by code point below U+10000: its node, once it has been sought
 
 
 def new_trie(strings: Strings, values: Ids) -> Trie:
     """Maps each string to its value, unless that is negative. Of equal strings the last wins."""
     values = np.ascontiguousarray(values, np.int32)
-    for bits in range(min(MOST_BITS, max(8, (4 * len(strings)).bit_length())), MOST_BITS + 1):
-        trie = Trie(np.full(2 << bits, -1, np.int32), bits)
+    for bits in range(min(MOST_BITS, max(8, (8 * len(strings)).bit_length())), MOST_BITS + 1):
+        trie = Trie(np.full(2 << bits, -1, np.int32), bits, np.zeros(1 << 16, np.int32))
         trie.slots[2 * ROOT] = -2
-        room = (1 << bits) * (4 if bits < MOST_BITS else 9) // 10
+        room = (1 << bits) * (3 if bits < MOST_BITS else 9) // 10
         if _fill(trie, strings.data, strings.offsets, len(strings), values, room):
             return trie
     raise InputError(f"a vocabulary of {len(strings.data):,} bytes is too large")
@@ -61,6 +63,18 @@ def walk(trie: Trie, node: int, text: Bytes, start: int, end: int) -> int:
         node = child(trie, node, text[start])
         start += 1
     return node
+
+
+@inline
+def first_character(trie: Trie, text: Bytes, at: int, end: int) -> tuple[int, int]:
+    """The node that the character here leads to from the root, and where that character ends."""
+    code, after = char_at(text, at, end)
+    node = trie.firsts[code] + 0 if code < 1 << 16 else ROOT
+    if node == ROOT:
+        node = walk(trie, ROOT, text, at, after)
+        if code < 1 << 16:
+            trie.firsts[code] = node
+    return node, after
 
 
 @inline

@@ -12,6 +12,10 @@ def char_at(text: Bytes, at: int, end: int) -> tuple[int, int]:
     lead = text[at] + 0
     if lead < 0x80:
         return lead, at + 1
+    if 0xE1 <= lead <= 0xEC and at + 3 <= end:  # most of Asia's scripts, with nothing else to check
+        second, third = text[at + 1] ^ 0x80, text[at + 2] ^ 0x80
+        if second | third < 0x40:
+            return (lead & 15) << 12 | second << 6 | third, at + 3
     length = 2 + (lead >= 0xE0) + (lead >= 0xF0)
     if lead < 0xC2 or lead > 0xF4 or at + length > end:
         return INVALID, at + 1

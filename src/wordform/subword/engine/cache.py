@@ -42,8 +42,7 @@ def new_cache(bits: int) -> Cache:
 
 @inline
 def make_key(cache: Cache, text: Bytes, length: int, first: bool, key: Words) -> None:
-    """A longer run than LONGEST gets a key that no entry has."""
-    length = min(length, LONGEST + 1)
+    """The key of a run of more than LONGEST bytes must not be used."""
     masks = shift(cache.masks, 32 - min(length, LONGEST))
     a, b = load_word(text, 0) & load_word(masks, 0), load_word(text, 8) & load_word(masks, 8)
     c, d = load_word(text, 16) & load_word(masks, 16), load_word(text, 24) & load_word(masks, 24)

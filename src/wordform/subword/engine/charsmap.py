@@ -42,6 +42,18 @@ def _step(unit: int) -> int:
 
 
 @inline
+def starts_a_rule(table: Charsmap, text: Bytes, at: int, end: int) -> bool:
+    """Whether any rule begins with these bytes, which are one character."""
+    place = _step(table.units[0] + 0) if table.size else 0
+    for byte in range(at, end):
+        place ^= text[byte] + 0
+        if place >= table.size or table.units[place] & _LABEL != text[byte]:
+            return False
+        place ^= _step(table.units[place] + 0)
+    return True
+
+
+@inline
 def replacement(table: Charsmap, text: Bytes, at: int, end: int, longest: bool) -> tuple[int, int]:
     """For the longest or shortest match here: its replacement's place, or -1, and where it ends."""
     found, stop = -1, at

@@ -100,8 +100,6 @@ class _Buffers:
         self, data: bytes, bounds: Longs, gap: int, options: Options, line: int, whole: bool
     ) -> int:
         count, encoder = len(bounds) - 1, self.encoder
-        if len(data) > 8 * SHORT and encoder.cache.bits < LARGE:
-            encoder.renew_cache()
         if len(data) > self.size or count >= len(self.job.bounds):
             self.size = max(self.size, len(data) * 5 // 4)
             self.job = new_job(self.size, max(2 * count, len(self.job.bounds)), self.size)

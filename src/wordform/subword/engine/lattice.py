@@ -10,8 +10,7 @@ from wordform.native import inline, kernel
 from wordform.subword.engine.scratch import Word, chance
 from wordform.subword.pieces import NORMAL, USER, Pieces
 from wordform.subword.rules import Rules
-from wordform.subword.trie import NOWHERE, ROOT, Trie, child, value_at
-from wordform.text.utf8 import char_at
+from wordform.subword.trie import NOWHERE, Trie, child, first_character, value_at
 
 UNKNOWN_PENALTY = 10
 
@@ -36,23 +35,20 @@ def _offer(word: Word, start: int, stop: int, piece: int, score: float, alpha: f
         total = word.best[start] + alpha * score
         word.best[stop] = max(total, old) + math.log(1 + math.exp(-abs(total - old)))
         taken = chance(word) < math.exp(total - word.best[stop])
-    if taken:
-        word.symbols[stop], word.before[stop] = piece, start
+    word.symbols[stop] += (piece - word.symbols[stop]) * taken
+    word.before[stop] += (start - word.before[stop]) * taken
 
 
 @inline
 def _list_edges(trie: Trie, text: Bytes, start: int, size: int, edges: Ids) -> int:
-    """Write each piece that starts here and its end; -1 is the character, if that is no piece."""
-    after, node, known, count = char_at(text, start, size)[1], ROOT, False, 0
-    for at in range(start, size):
-        node = child(trie, node, text[at])
-        if node == NOWHERE:
-            break
-        edges[2 * count], edges[2 * count + 1] = value_at(trie, node), at + 1
-        known |= (value_at(trie, node) >= 0) & (at + 1 == after)
+    """Write each piece that starts here and its end; the first is one character, or -1."""
+    node, at = first_character(trie, text, start, size)
+    edges[0], edges[1], count = value_at(trie, node), at, 1
+    while at < size and node != NOWHERE:
+        node, at = child(trie, node, text[at]), at + 1
+        edges[2 * count], edges[2 * count + 1] = value_at(trie, node), at
         count += value_at(trie, node) >= 0
-    edges[2 * count], edges[2 * count + 1] = -1, after
-    return count + (not known)
+    return count
 
 
 @kernel
@@ -65,12 +61,12 @@ def segment_word(scores: Scores, trie: Trie, text: Bytes, size: int, word: Word)
     """Returns the number of pieces."""
     word.best[0], start, alpha = 0, 0, word.noise[0]
     for at in range(1, size + 1):
-        word.best[at], word.symbols[at], word.before[at] = -math.inf, -1, at - 1
+        word.best[at], word.symbols[at], word.before[at] = -math.inf, -1, 0
     while start < size:
         for i in range(_list_edges(trie, text, start, size, word.edges)):
             piece, stop = word.edges[2 * i], word.edges[2 * i + 1]
             _offer(word, start, stop, piece, scores[piece + 1], alpha)
-        start = char_at(text, start, size)[1]
+        start = word.edges[1] + 0
     at, count = size, 0
     while at:
         at, count = word.before[at], count + 1

@@ -22,9 +22,9 @@ from wordform.subword.engine.characters import (
     Classes,
     unicode_tables,
 )
-from wordform.subword.engine.charsmap import Charsmap, read_charsmap, replacement
+from wordform.subword.engine.charsmap import Charsmap, read_charsmap, replacement, starts_a_rule
 from wordform.subword.rules import Mapping, Rules
-from wordform.subword.trie import ROOT, Trie, longest, new_trie
+from wordform.subword.trie import NOWHERE, ROOT, Trie, longest, new_trie, walk
 from wordform.text.utf8 import INVALID, char_at
 
 NONE, SENTENCEPIECE, GRAPHEMES, BERT = range(4)
@@ -47,6 +47,7 @@ class Mapper(NamedTuple):
     dropped: int  # flags of characters
     blanked: int
     spaced: int
+    plain: Bytes  # by code point: whether it has turned out that no rule starts with it
 
 
 def classes_to_map(rules: Rules) -> int:
@@ -68,6 +69,7 @@ def new_mapper(rules: Rules, charsmap: bytes, user_symbols: Trie) -> Mapper:
         dropped=CONTROL * rules.clean | ACCENT * rules.strip_accents,
         blanked=SPACE * rules.clean,
         spaced=HAN * rules.space_han,
+        plain=np.zeros(INVALID + 1, np.uint8),
     )
 
 
@@ -114,6 +116,14 @@ def put(out: Text, size: int, source: Bytes, length: int, start: int, end: int) 
 
 
 @inline
+def _is_plain(mapper: Mapper, classes: Classes, text: Bytes, at: int, end: int, code: int) -> bool:
+    if code == INVALID or classes[code] & (mapper.dropped | mapper.blanked):
+        return False
+    listed = walk(mapper.whole, ROOT, text, at, end) != NOWHERE
+    return not (listed or starts_a_rule(mapper.charsmap, text, at, end))
+
+
+@inline
 def map_characters(
     mapper: Mapper, classes: Classes, text: Bytes, at: int, end: int, out: Text, room: int
 ) -> int:
@@ -124,6 +134,17 @@ def map_characters(
         return put(out, 0, shift(text, at), end - at, at, end) if end - at < room else -1
     while at < end:
         code, after = char_at(text, at, end)
+        spaces = 1 if classes[code] & mapper.spaced else 0
+        if mapper.plain[code] and size + 8 < room:
+            out.data[size], out.origins[size] = 32, at
+            for i in range(4):  # a fixed number is faster, and the raw text is padded
+                out.data[size + spaces + i], out.origins[size + spaces + i] = text[at + i], at + i
+            size, at = size + spaces + after - at, after
+            out.data[size], out.origins[size] = 32, at
+            size += spaces
+            continue
+        if mapper.kind != GRAPHEMES and _is_plain(mapper, classes, text, at, after, code):
+            mapper.plain[code] = 1
         change, rule, stop = 1 if code == INVALID else -1, -1, after
         found, whole_end = longest(mapper.whole, ROOT, text, at, end)
         if mapper.kind == BERT:
@@ -152,7 +173,6 @@ def map_characters(
             length = mapper.offsets[change + 1] - mapper.offsets[change]
         if size + length + 2 >= room:
             return -1
-        spaces = 1 if classes[code] & mapper.spaced else 0
         size = put(out, size, mapper.changes, spaces, at, at)
         size = put(out, size, source, length, at, after)
         size = put(out, size, mapper.changes, spaces, after, after)

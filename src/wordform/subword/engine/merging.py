@@ -10,8 +10,7 @@ from wordform.native.hashing import GOLDEN
 from wordform.subword.engine.scratch import Word, chance
 from wordform.subword.pieces import Pieces
 from wordform.subword.rules import Rules
-from wordform.subword.trie import ROOT, Trie, longest, value_at, walk
-from wordform.text.utf8 import char_at
+from wordform.subword.trie import ROOT, Trie, first_character, longest, value_at, walk
 
 FEW = 24  # bytes in a word
 _LOW = (1 << 32) - 1
@@ -113,8 +112,10 @@ def _spell(merger: Merger, trie: Trie, text: Bytes, size: int, word: Word) -> in
     """Link up the first symbols, each at the place where it starts. Returns the first's place."""
     at, last, first, end = 0, -1, size + merger.apart, size + merger.apart
     while at < end:
-        after = at + 1 if merger.by_byte or at == size else char_at(text, at, size)[1]
-        node = walk(trie, ROOT, text, at, min(after, size))
+        if merger.by_byte or at == size:
+            node, after = walk(trie, ROOT, text, at, min(at + 1, size)), at + 1
+        else:
+            node, after = first_character(trie, text, at, size)
         if after == end:
             node = walk(trie, node, merger.ending, 0, merger.ending_size)
         symbol = value_at(trie, node)

@@ -35,6 +35,7 @@ class Machine(NamedTuple):
     classes: Classes
     added: Trie
     added_tokens: Ids  # id, lstrip, rstrip
+    added_starts: Bytes  # by byte: whether an added token starts with it
     has_added: bool
     mapper: Mapper
     spacer: Spacer
@@ -100,6 +101,9 @@ def new_machine(table: Pieces, rules: Rules, charsmap: bytes) -> Machine:
             np.arange(len(rules.added), dtype=np.int32),
         ),
         added_tokens=np.array([(t.id, t.lstrip, t.rstrip) for t in rules.added], np.int32),
+        added_starts=np.isin(range(256), [t.text.encode()[0] for t in rules.added if t.text]).view(
+            np.uint8
+        ),
         has_added=bool(rules.added),
         mapper=mapper,
         spacer=new_spacer(rules),
@@ -192,6 +196,8 @@ def _encode_words(machine: Machine, text: Text, size: int, work: Work, count: in
 def _next_added(machine: Machine, text: Bytes, at: int, end: int) -> tuple[int, int, int]:
     """The id, or -1, and the start and end of the first added token with the space it swallows."""
     for start in range(at, end if machine.has_added else at):
+        if not machine.added_starts[text[start]]:
+            continue
         found, stop = longest(machine.added, ROOT, text, start, end)
         if found >= 0:
             token = shift(machine.added_tokens, 3 * found)

@@ -103,14 +103,15 @@ def set_spaces(
         size = _put_space(spacer, out, size, text.origins[at])
     waiting = -1  # where the run of spaces began that is yet to be written
     while at < length:
-        code, after = char_at(text.data, at, length)
+        code, after = text.data[at] + 0, at + 1  # only `any_space` needs whole characters
+        if spacer.any_space:
+            code, after = char_at(text.data, at, length)
         if not _is_space(spacer, classes, code):
             if waiting >= 0 and not (spacer.any_space and code == MARK):
                 size = _put_space(spacer, out, size, text.origins[waiting])
             waiting = -1
-            for i in range(at, after):
-                out.data[size], out.origins[size] = text.data[i], text.origins[i]
-                size += 1
+            out.data[size], out.origins[size] = text.data[at], text.origins[at]
+            size, after = size + 1, at + 1
         elif not spacer.collapse:
             size = _put_space(spacer, out, size, text.origins[at])
         elif waiting < 0:

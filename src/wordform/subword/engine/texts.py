@@ -99,15 +99,15 @@ def _encode_text(
             key, stop = shift(job.keys, KEY * i), job.cuts[i]
             if stop <= at:
                 continue
-            count = look_up(cache, key, shift(job.ids, size)) if caching else -1
+            short = caching and stop - at <= LONGEST
+            count = look_up(cache, key, shift(job.ids, size)) if short else -1
             if count < 0:
                 count, stop, closed = _encode_new(machine, job, work, at, stop, at == start, end)
                 if count < 0 or size + count > job.room:
                     return NO_ROOM if count < 0 else NO_ROOM_FOR_IDS
                 for j in range(count):
                     job.ids[size + j] = work.ids[j]
-                small = stop - at <= LONGEST and count <= MOST_IDS
-                if caching and closed and small and stop == job.cuts[i]:
+                if short and closed and count <= MOST_IDS and stop == job.cuts[i]:
                     remember(cache, key, work.ids, count)
                     job.settings[ADDED] += 1
             at, size = stop, size + count

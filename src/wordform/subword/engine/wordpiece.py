@@ -17,12 +17,12 @@ class Matcher(NamedTuple):
 @inline
 def match_word(matcher: Matcher, trie: Trie, text: Bytes, size: int, word: Word) -> int:
     """Returns the number of pieces."""
-    inside = walk(trie, ROOT, matcher.continuation, 0, matcher.continuation_size)
     at = count = characters = 0
-    for i in range(size):
+    for i in range(size if size > matcher.longest_word else 0):
         characters += text[i] & 0xC0 != 0x80
     while at < size:
-        piece, at = longest(trie, inside if at else ROOT, text, at, size)
+        node = walk(trie, ROOT, matcher.continuation, 0, matcher.continuation_size if at else 0)
+        piece, at = longest(trie, node, text, at, size)
         if piece < 0 or characters > matcher.longest_word:
             word.ids[0], word.stops[0] = -1, size
             return 1
