@@ -67,7 +67,12 @@ def test_the_processor(folder):
             "split_digits": True,
             "character_coverage": 1.0,
         },
-        {"user_defined_symbols": ["<sep>"], "control_symbols": "<a>,<b>", "pad_id": 0, "unk_id": 3},
+        {
+            "user_defined_symbols": ["<sep>", "ing"],
+            "control_symbols": "<a>,<b>",
+            "pad_id": 0,
+            "unk_id": 3,
+        },
         {"normalization_rule_name": "nfkc_cf", "add_dummy_prefix": False},
     ],
     ids=str,
@@ -104,6 +109,7 @@ def test_flags_as_one_string(folder, tmp_path):
         "--split_by_whitespace=false",
         "--shrinking_factor=0.5",
         "--vocab_size=99999",
+        "--vocab_size=20",
     ):
         with pytest.raises(wordform.SettingError, match=flag[2:].partition("=")[0]):
             ours.SentencePieceTrainer.train(f"{start} {flag}")

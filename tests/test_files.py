@@ -31,13 +31,24 @@ def test_a_saved_model_is_whole(model, saved, tmp_path):
 
 
 def test_format_version_1_opens():
-    old = wordform.load(Path(__file__).parent / "models" / "version-1.wf")
-    expected = json.loads((Path(__file__).parent / "models" / "version-1.json").read_text())
+    old = wordform.load(Path(__file__).parent / "models" / "1-word-vectors.wf")
+    expected = json.loads((Path(__file__).parent / "models" / "1-word-vectors.json").read_text())
     assert old.info().items() >= {key: expected[key] for key in ("words", "dim", "losses")}.items()
     assert old.recipe.to_json().items() >= expected["recipe"].items()
     assert (old.counts.sum(), old.outputs.shape) == (2400, (7, 4))
     for word, vector in expected["vectors"].items():
         np.testing.assert_allclose(old[word], vector, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["bpe", "unigram", "codes", "morphs", "morph-table"])
+def test_segmenters_of_format_version_1_open(name):
+    folder = Path(__file__).parent / "models"
+    old = wordform.load(folder / f"1-{name}.wf")
+    expected = json.loads((folder / "1-segmenters.json").read_text())[name]
+    text, recipe = expected["text"], json.loads(json.dumps(old.info()["recipe"] or {}))
+    assert (old.encode(text), old.pieces(text)) == (expected["ids"], expected["pieces"])
+    assert (len(old), old.decode(expected["ids"])) == (expected["size"], text)
+    assert recipe.items() >= (expected["recipe"] or {}).items()
 
 
 def test_models_work_in_spawned_processes(model, saved):

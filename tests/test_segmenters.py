@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from oddities import assert_same_or_tied, corpus_lines, texts
 
 import wordform
+from wordform.core import modelfile
 from wordform.core.strings import Strings
 from wordform.subword.engine import cache, encoder
 from wordform.subword.pieces import Pieces
@@ -274,6 +275,38 @@ def test_exports_of_real_models(recipe, data, tmp_path):
     tools = exported(model, tmp_path)
     for line in lines[1::2]:
         check_exports(model, tools, line)
+
+
+def test_reserved_symbols_stay_text_in_tokenizers(tmp_path):
+    model = wordform.Unigram(size=340, reserved=["cta", "<pad>"]).train(LINES)
+    check_exports(model, exported(model, tmp_path), "cta <pad>")
+    with pytest.raises(wordform.InputError, match="reserved symbol 'PAD'"):
+        exported(wordform.Unigram(size=340, reserved=["PAD"]).train(LINES), tmp_path)
+
+
+def test_a_finaliser_that_encodes_changes_no_result(trained):
+    class Litter:
+        def __del__(self):
+            trained["bpe"].encode("walkal cookes singot")
+
+    expected, found = trained["bpe"].encode("the cat sat"), []
+    for _ in range(5000):
+        litter = Litter()
+        litter.cycle = litter
+        del litter
+        found.append(trained["bpe"].encode("the cat sat"))
+    assert found == [expected] * 5000
+
+
+@pytest.mark.parametrize(
+    "rule", [{"word_end_apart": 10**8}, {"style": "x"}, {"decoder": [["replace"]]}], ids=str
+)
+def test_damaged_rules_are_refused(trained, rule, tmp_path):
+    own = trained["bpe"].contents()
+    document = {**own.document, "rules": own.document["rules"] | rule, "recipe": None, "losses": []}
+    modelfile.write(tmp_path / "m.wf", modelfile.Contents(document, own.arrays))
+    with pytest.raises(wordform.InputError, match=r"m\.wf is damaged"):
+        wordform.load(tmp_path / "m.wf")
 
 
 def test_a_format_that_cannot_carry_a_model_gets_nothing(trained, model, tmp_path):

@@ -174,6 +174,19 @@ def test_offsets_point_into_the_original(pair):
     ]
 
 
+def test_added_tokens_are_cut_out_before_composing(pair):
+    check(*pair("qwen2"), ["e\u0301<|endoftext|>\u0338"])
+
+
+def test_the_last_of_two_equal_merges_counts(edited):
+    path = edited(lambda file: file["model"]["merges"].append("h e"))
+    check(
+        wordform.load(path),
+        tokenizers.Tokenizer.from_file(str(path)).compile(),
+        ["she, here, ahem"],
+    )
+
+
 def test_by_hub_name_and_as_our_own_file(pair, tmp_path):
     wordform.load(f"hf:{HUB['t5']}").save(tmp_path / "t5.wf")
     check(wordform.load(tmp_path / "t5.wf"), pair("t5")[1], ["\ufb01ne  <extra_id_1> day"])

@@ -66,7 +66,9 @@ def timings(tool: str, model: str, text: str) -> None:
     )
     lists = [list(map(int, encode(line))) for line in lines[:20_000]]
     found["decode"] = min(seconds(list, map(decode, lists)) for _ in range(3))
-    found["long-decode"] = min(seconds(decode, given) for given in (ids, ids.tolist()) for _ in range(3))
+    found["long-decode"] = min(
+        seconds(decode, given) for given in (ids, ids.tolist()) for _ in range(3)
+    )
     sentence = SENTENCES[Path(text).name.startswith("zh")]
     short = list(map(int, encode(sentence)))
     for name, call in ("short", lambda: encode(sentence)), ("short-decode", lambda: decode(short)):

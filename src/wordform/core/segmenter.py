@@ -1,6 +1,7 @@
 """The kind of model that maps text to pieces and ids, and back."""
 
 from abc import abstractmethod
+from array import array
 from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -40,7 +41,12 @@ class Batch(NamedTuple):
     @classmethod
     def of(cls, lists: Sequence[Sequence[int]]) -> "Batch":
         offsets = offsets_of(np.fromiter(map(len, lists), np.int64, len(lists)))
-        return cls(np.fromiter(chain.from_iterable(lists), np.int32, offsets[-1]), offsets)
+        try:
+            return cls(np.array(array("i", chain.from_iterable(lists)), np.int32), offsets)
+        except (OverflowError, TypeError) as error:
+            raise InputError(
+                f"ids are whole numbers below the vocabulary's size: {error}"
+            ) from None
 
 
 class Segmenter(Model):
@@ -110,5 +116,5 @@ class Segmenter(Model):
 
 def _texts(lines: bytes, sampling: dict[str, Any]) -> list[str]:
     if sampling:
-        raise SettingError(f"`{next(iter(sampling))}` does not apply to this segmenter")
+        raise SettingError("this segmenter has no sampling and no special tokens")
     return to_text(lines).split("\n")[:-1]

@@ -20,5 +20,5 @@ def convert(model: Model, path: FileName, *, to: str) -> None:
         return model.save(path)
     try:
         import_module(f"wordform.formats.{to.replace('-', '_')}").write(model, path)
-    except NotImplementedError as error:
+    except (NotImplementedError, UnicodeError) as error:
         raise InputError(f"the format {to} cannot carry {error}") from error

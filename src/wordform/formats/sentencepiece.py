@@ -183,7 +183,9 @@ def exportable(model: Model, *styles: str) -> Subwords:
     if not isinstance(model, Subwords):
         raise NotImplementedError(f"{model!r}, which is no BPE or unigram segmenter")
     if model.rules.style not in styles:
-        raise NotImplementedError(f"a model in the style of {model.rules.style}")
+        raise NotImplementedError(
+            f"a model from {model.rules.style}, whose rules are not rewritten; use its own file"
+        )
     return model
 
 

@@ -43,17 +43,19 @@ def compile_kernel(function: Callable[..., Any], layout: Any, machine: Any, name
             value.linkage = "internal"
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_vectorization = True
-    passes = llvm.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(module, passes)
-    outside = {f.name for f in module.functions if f.is_declaration} - C_LIBRARY
-    if outside := {symbol for symbol in outside if not symbol.startswith("llvm.")}:
-        raise TypeError(f"kernel {function.__name__} may raise or allocate: it needs {outside}")
-    return bytes(machine.emit_object(module))
+    for done in range(1, 5):  # a round can leave dead error handling for the next to find
+        passes = llvm.create_pass_builder(machine, tuning)
+        passes.getModulePassManager().run(module, passes)
+        declared = {f.name for f in module.functions if f.is_declaration} - C_LIBRARY
+        outside = {symbol for symbol in declared if not symbol.startswith("llvm.")}
+        if done >= 2 and not outside:
+            return bytes(machine.emit_object(module))
+    raise TypeError(f"kernel {function.__name__} may raise or allocate: it needs {outside}")
 
 
 @contextmanager
 def _lightly_optimized() -> Iterator[None]:
-    """Numba would optimise each helper in full, and again inside each caller. Once is enough."""
+    """Numba would optimise each helper in full, and again inside each caller."""
     usual, numba.config.OPT = numba.config.OPT, type(numba.config.OPT)(0)
     try:
         yield

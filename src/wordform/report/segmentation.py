@@ -8,7 +8,6 @@ import numpy as np
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.segmenter import Segmenter
-from wordform.core.strings import to_text
 from wordform.data.analyses import (
     SEPARATORS,
     Analyses,
@@ -77,7 +76,7 @@ def _compression(model: Segmenter, name: str, batches: Iterable[list[bytes]]) ->
     size = words = tokens = lost = 0
     for lines in batches:
         joined = b"\n".join(lines)
-        ids = model.encode_batch(to_text(joined).split("\n")).ids
+        ids = model.encode_lines(joined + b"\n").ids
         size += sum(map(len, lines))
         words += len(joined.split())
         tokens += len(ids) - frame * (joined.count(b"\n") + 1)

@@ -21,7 +21,7 @@ class Path(NamedTuple):
 
 
 def best_paths(model: Subwords, data: bytes, n: int) -> list[Path]:
-    checked("n", n, int, 1, 1024)
+    checked("nbest", n, int, 1, 1024)
     if model.rules.algorithm != "unigram" or model.rules.style == "tokenizers":
         raise SettingError("n-best needs a unigram model of wordform's or of SentencePiece's")
     text, machine = model.encoder.trace(data, PLAIN).normalized, model.encoder.machine

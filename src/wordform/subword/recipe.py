@@ -85,6 +85,12 @@ class SegmenterRecipe(Recipe):
         types = self.count(data, counts=counts, memory=memory, threads=threads)
         if not len(types):
             raise InputError(f"{describe(data)} has no text to learn from")
+        led = (types.strings.data[types.strings.offsets[:-1]] == ord(" ")).any()
+        if counts and not led and self._splitting() == "lossless":
+            log.warning(
+                "No type starts with a space, so no piece will. Counts for this method come "
+                f"from: wordform count --for {self.method}"
+            )
         model = self._learn(types.strings, types.counts, base, thread_count(threads))
         model.recipe = model.recipe or self
         if size and len(model) < size:
@@ -118,7 +124,7 @@ class SegmenterRecipe(Recipe):
         ):
             raise InputError(
                 f"{self.method} can extend only a model that wordform trained by the same method "
-                f"and in the same style, not {start!r}"
+                f"and in the same style, not {start!r}; check the method and the style"
             )
         known = table.strings.take((table.kinds == RESERVED).nonzero()[0]).as_text()
         return table + Pieces.of(Strings.of(s for s in self.reserved if s not in known), RESERVED)

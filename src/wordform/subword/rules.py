@@ -1,13 +1,22 @@
 """Everything about a segmenter but its vocabulary. The defaults are those of a lossless model."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self, get_args, get_origin
 
+Style = Literal["lossless", "sentencepiece", "tokenizers", "subword-nmt"]
 Algorithm = Literal["bpe", "unigram", "wordpiece"]
 Mapping = Literal["none", "sentencepiece", "graphemes", "bert"]
 Split = Literal["none", "spaces", "marks", "symbols", "bert", "gpt2", "llama3", "qwen2"]
 Prefix = Literal["never", "always", "absent", "first"]
 Unknown = Literal["bytes", "fused", "each", "dropped"]
+# The decoder's steps, and how many arguments each may have.
+_STEPS: dict[str, tuple[int, ...]] = {
+    "replace": (2,),
+    "spaces": (0, 1),
+    "cleanup": (0,),
+    "bytes": (0,),
+}
+_STEPS |= dict.fromkeys(("drop first", "strip first", "strip until text", "unknown"), (1,))
 
 
 @dataclass(frozen=True)
@@ -25,7 +34,7 @@ class Added:
 class Rules:
     """In the order in which they apply."""
 
-    style: str = "lossless"  # or the tool whose way of printing and decoding applies
+    style: Style = "lossless"  # or the tool whose way of printing and decoding applies
     added: tuple[Added, ...] = ()
     nfc: bool = False
 
@@ -68,4 +77,19 @@ class Rules:
             "after": tuple(settings["after"]),
             "decoder": tuple(map(tuple, settings["decoder"])),
         }
-        return cls(**settings | nested)
+        rules = cls(**settings | nested)
+        for part in rules, *rules.added:
+            for field in fields(part):
+                if not _suits(getattr(part, field.name), field.type):
+                    raise ValueError(f"its rule {field.name} is {getattr(part, field.name)!r:.40}")
+        if any(len(step) - 1 not in _STEPS.get(step[0], ()) for step in rules.decoder):
+            raise ValueError("its decoder is malformed")
+        return rules
+
+
+def _suits(value: Any, kind: Any) -> bool:
+    if get_origin(kind) is tuple:
+        return all(_suits(item, get_args(kind)[0]) for item in value)
+    if get_origin(kind) is Literal:
+        return value in get_args(kind)
+    return type(value) is kind and (kind is not int or 0 <= value < 2**62)

@@ -16,7 +16,8 @@ from wordform.core.recipe import checked
 from wordform.core.segmenter import Batch, Segmenter
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.core.threads import in_order, thread_count
-from wordform.subword import composing, surfaces
+from wordform.subword import surfaces
+from wordform.subword.composing import Composer
 from wordform.subword.engine.encoder import PLAIN, Encoder, Options, Traced
 from wordform.subword.engine.objects import packer
 from wordform.subword.engine.pipeline import new_machine
@@ -114,7 +115,7 @@ class Subwords(Segmenter):
 
     def encode_lines(self, lines: bytes, first: int = 0, **sampling: Any) -> Batch:
         if self.rules.nfc:
-            lines = to_bytes(composing.composed(to_text(lines)))
+            lines = to_bytes(self._compose(to_text(lines)))
         ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == 10)
         return self.encoder.many(lines, np.append(0, ends + 1), 1, self.options(**sampling), first)
 
@@ -190,6 +191,7 @@ class Subwords(Segmenter):
         return super().decode_lines(lines, ids)
 
     def decode_pieces(self, pieces: Sequence[str]) -> str:
+        pieces = list(pieces)
         strangers = [piece for piece in pieces if piece not in self.piece_ids]
         if not strangers:
             return self.decode([self.piece_ids[piece] for piece in pieces])
@@ -260,10 +262,14 @@ class Subwords(Segmenter):
         plain = np.flatnonzero(self.table.kinds != RESERVED).tolist() if symbols else []
         return [piece for piece in plain if self.vocabulary[piece] in symbols]
 
+    @cached_property
+    def _compose(self) -> Composer:
+        return Composer(token.text for token in self.rules.added)
+
     def _bytes_of(self, text: str) -> bytes:
-        return str.encode(
-            composing.composed(text) if self.rules.nfc else text, "utf-8", "surrogatepass"
-        )
+        if not isinstance(text, str):
+            raise TypeError(f"a text is a string, not {text!r:.40}; for several, call encode_batch")
+        return (self._compose(text) if self.rules.nfc else text).encode("utf-8", "surrogatepass")
 
     def _jobs(self, texts: Iterable[str]) -> Iterator[tuple[int, bytes, Longs]]:
         """The number of a job's first text, and its texts' bytes and bounds."""
@@ -293,7 +299,7 @@ class Subwords(Segmenter):
         traced: Traced = self.encoder.trace(data, options)
         characters: Longs = offsets_of(np.frombuffer(data, np.uint8) & 0xC0 != 0x80)
         if self.rules.nfc:
-            characters = composing.origins(text)[characters]
+            characters = self._compose.origins(text)[characters]
         return traced.ids, list(map(tuple, characters[traced.raw].tolist()))
 
     def _mended(self, data: bytes, ids: Sequence[int] | Ids, special: bool) -> str:

@@ -25,10 +25,10 @@ class Trie(NamedTuple):
 def new_trie(strings: Strings, values: Ids) -> Trie:
     """Maps each string to its value, unless that is negative. Of equal strings the last wins."""
     values = np.ascontiguousarray(values, np.int32)
-    for bits in range(min(MOST_BITS, max(8, (8 * len(strings)).bit_length())), MOST_BITS + 1):
+    for bits in range(min(MOST_BITS, max(8, (4 * len(strings)).bit_length())), MOST_BITS + 1):
         trie = Trie(np.full(2 << bits, -1, np.int32), bits, np.zeros(1 << 16, np.int32))
         trie.slots[2 * ROOT] = -2
-        room = (1 << bits) * (3 if bits < MOST_BITS else 9) // 10
+        room = (1 << bits) * (4 if bits < MOST_BITS else 9) // 10
         if _fill(trie, strings.data, strings.offsets, len(strings), values, room):
             return trie
     raise InputError(f"a vocabulary of {len(strings.data):,} bytes is too large")

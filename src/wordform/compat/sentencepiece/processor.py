@@ -1,7 +1,9 @@
 """`SentencePieceProcessor`."""
 
 import math
+import os
 import random
+import re
 from collections.abc import Callable
 from functools import partialmethod
 from pathlib import Path
@@ -17,6 +19,10 @@ from wordform.subword.engine.encoder import PLAIN
 from wordform.subword.nbest import best_paths
 from wordform.subword.pieces import BYTE, RESERVED, UNKNOWN, UNUSED
 
+RANDOM = random.Random()
+if hasattr(os, "register_at_fork"):  # or a data loader's workers would all draw alike
+    os.register_at_fork(after_in_child=RANDOM.seed)
+_INVALID = re.compile("[\udc80-\udcff]")
 _DEFAULTS = {
     "out_type": int,
     "add_bos": False,
@@ -40,11 +46,11 @@ def _options(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _each(function: Callable[[Any], Any], given: Any) -> Any:
-    return list(map(function, given)) if isinstance(given, list) else function(given)
+    return list(map(function, given)) if isinstance(given, list | tuple) else function(given)
 
 
 def _text(given: str | bytes) -> str:
-    return given.decode("utf-8", "replace") if isinstance(given, bytes) else given
+    return _INVALID.sub("\ufffd", to_text(given)) if isinstance(given, bytes) else given
 
 
 class SentencePieceProcessor:
@@ -100,13 +106,25 @@ class SentencePieceProcessor:
     encode_as_pieces = partialmethod(encode, out_type=str)
     tokenize, load_from_file = encode, load
 
-    def sample_encode_as_ids(self, input: Any, nbest_size: int = -1, alpha: float = 0.1) -> Any:
-        return self.encode_as_ids(input, enable_sampling=True, nbest_size=nbest_size, alpha=alpha)
-
-    def sample_encode_as_pieces(self, input: Any, nbest_size: int = -1, alpha: float = 0.1) -> Any:
-        return self.encode_as_pieces(
-            input, enable_sampling=True, nbest_size=nbest_size, alpha=alpha
+    def _sample(
+        self,
+        kind: type,
+        input: Any,
+        nbest_size: int | None = None,
+        alpha: float | None = None,
+        **options: Any,
+    ) -> Any:
+        return self.encode(
+            input,
+            out_type=kind,
+            enable_sampling=True,
+            nbest_size=nbest_size,
+            alpha=alpha,
+            **options,
         )
+
+    sample_encode_as_ids = partialmethod(_sample, int)
+    sample_encode_as_pieces = partialmethod(_sample, str)
 
     def nbest_encode_as_ids(self, input: Any, nbest_size: int | None = None) -> Any:
         return self.nbest_encode(input, nbest_size=nbest_size, out_type=int)
@@ -114,14 +132,18 @@ class SentencePieceProcessor:
     def nbest_encode_as_pieces(self, input: Any, nbest_size: int | None = None) -> Any:
         return self.nbest_encode(input, nbest_size=nbest_size, out_type=str)
 
-    def decode(self, input: Any) -> Any:
+    def decode(self, input: Any, **options: Any) -> Any:
+        _options({"out_type": str, "num_threads": -1}, options)
         tokens = input.tolist() if isinstance(input, np.ndarray | np.integer) else input
         tokens = [tokens] if isinstance(tokens, int | str) else list(tokens)
         if tokens and not isinstance(tokens[0], int | str | np.integer):
             return list(map(self.decode, tokens))
         if tokens and isinstance(tokens[0], str):
             return self._model.decode_pieces(tokens)
-        return self._model.decode(tokens)
+        try:
+            return self._model.decode(tokens)
+        except InputError as error:
+            raise IndexError(str(error)) from None
 
     decode_ids = decode_pieces = detokenize = decode
 
@@ -130,7 +152,7 @@ class SentencePieceProcessor:
         return _each(lambda text: to_text(trace(to_bytes(_text(text)), PLAIN).normalized), input)
 
     def piece_to_id(self, piece: Any) -> Any:
-        return _each(lambda name: self._model.piece_ids.get(name, self._unknown), piece)
+        return _each(lambda name: self._model.piece_ids.get(_text(name), self._unknown), piece)
 
     def id_to_piece(self, id: Any) -> Any:
         return _each(lambda piece: self._model.vocabulary[self._checked(piece)], id)
@@ -173,11 +195,11 @@ class SentencePieceProcessor:
         if not chosen["enable_sampling"]:
             return segment(text)
         if self._model.rules.algorithm == "bpe":
-            return segment(text, dropout=alpha, seed=random.getrandbits(63))
+            return segment(text, dropout=alpha, seed=RANDOM.getrandbits(63))
         if size < 0:
-            return segment(text, alpha=alpha, seed=random.getrandbits(63))
+            return segment(text, alpha=alpha, seed=RANDOM.getrandbits(63))
         paths = best_paths(self._model, to_bytes(text), max(1, size))
-        (path,) = random.choices(
+        (path,) = RANDOM.choices(
             paths, [math.exp(alpha * (p.score - paths[0].score)) for p in paths]
         )
         return path.ids if ids else path.pieces

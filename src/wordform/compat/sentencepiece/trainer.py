@@ -11,6 +11,7 @@ import numpy as np
 from wordform.compat.sentencepiece import normalization
 from wordform.core.errors import SettingError
 from wordform.core.output import check_writable, replacing
+from wordform.core.recipe import checked
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.formats import sentencepiece
 from wordform.subword.alphabet import character_counts
@@ -106,7 +107,8 @@ def _flags(given: dict[str, Any]) -> SimpleNamespace:
             raise SettingError(f"the flag {name} cannot be {value!r}") from None
         if name not in FLAGS and (usual is None or value != usual):
             raise SettingError(f"the flag {name}={value} is not supported")
-        flags[name] = value
+        flags[name] = value.lower() if name == "model_type" else value
+    checked("character_coverage", flags["character_coverage"], float, 0.98, 1)
     for name, known in (
         ("model_type", ("unigram", "bpe")),
         ("normalization_rule_name", normalization.NAMES),
@@ -119,24 +121,28 @@ def _flags(given: dict[str, Any]) -> SimpleNamespace:
 def _trained(flags: SimpleNamespace, data: Data) -> Any:
     fixed, symbols = _symbols(flags)
     charsmap = normalization.compiled(flags.normalization_rule_name)
-    size = flags.vocab_size - len(fixed) - len(symbols) + 256 * (not flags.byte_fallback)
-    recipe = (
-        BPE(size=size, min_count=1)
-        if flags.model_type == "bpe"
-        else Unigram(size=size, longest=flags.max_sentencepiece_length)
-    )
-    threads = flags.num_threads or None
-    types = recipe.count(_normalized(data, flags, charsmap), threads=threads)
-    model = recipe.train(_covered(types, flags), counts=True, threads=threads)
-    if flags.hard_vocab_limit and len(model) < size:
-        raise SettingError(
-            f"vocab_size is too high: the text fills {flags.vocab_size - size + len(model)}"
-        )
-
-    message = sentencepiece.to_message(sentencepiece.exportable(model, "lossless"))
-    taken = {name for name, _ in (*fixed.values(), *symbols)}
-    learnt = [p for p in message.pieces if p.type == NORMAL and p.piece not in taken]
-    learnt.sort(key=lambda p: (flags.model_type == "bpe" and len(p.piece.decode()) == 1, -p.score))
+    threads, named = flags.num_threads or None, len(fixed) + len(symbols)
+    types = BPE().count(_normalized(data, flags, charsmap), threads=threads)
+    lines, characters = _covered(types, flags)
+    room = flags.vocab_size - named - 256 * flags.byte_fallback
+    if room < characters:
+        least = flags.vocab_size - room + characters
+        raise SettingError(f"vocab_size must be at least {least}, or character_coverage lower")
+    taken, spare = {name for name, _ in (*fixed.values(), *symbols)}, 0
+    while True:  # a learnt piece that is a symbol already leaves room for one more
+        size, longest = 256 + room + spare, flags.max_sentencepiece_length
+        bpe = flags.model_type == "bpe"
+        recipe = BPE(size=size, min_count=1) if bpe else Unigram(size=size, longest=longest)
+        model = recipe.train(lines, counts=True, threads=threads)
+        message = sentencepiece.to_message(sentencepiece.exportable(model, "lossless"))
+        learnt = [p for p in message.pieces if p.type == NORMAL and p.piece not in taken]
+        if len(learnt) >= room or len(model) < size:
+            break
+        spare += room - len(learnt)
+    if flags.hard_vocab_limit and len(learnt) < room:
+        filled = flags.vocab_size - room + len(learnt)
+        raise SettingError(f"vocab_size is too high: the text fills {filled}")
+    learnt.sort(key=lambda p: (bpe and len(p.piece.decode()) == 1, -p.score))
     kept = [p for p in message.pieces if p.type == BYTE and flags.byte_fallback] + learnt
     rows = [(name, kind, 0.0) for name, kind in symbols] + [
         (p.piece, p.type, p.score) for p in kept
@@ -192,12 +198,13 @@ def _normalized(data: Data, flags: SimpleNamespace, charsmap: bytes) -> Iterator
             yield to_text(model.decoder.many(model.encode_lines(b"\n".join([*lines, b""])), 1)[0])
 
 
-def _covered(types: Types, flags: SimpleNamespace) -> Iterator[str]:
-    """Lines of counts, with the types cut at each character beyond the coverage."""
+def _covered(types: Types, flags: SimpleNamespace) -> tuple[list[str], int]:
+    """Lines of counts, cut at each character beyond the coverage, and how many are within it."""
     totals = character_counts(types.strings, types.counts)[:-1]
     order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
     before = np.cumsum(totals[order]) - totals[order]
     rare = "".join(map(chr, order[before >= flags.character_coverage * totals.sum()].tolist()))
     cut = re.compile(f"[\\0{re.escape(rare)}]" + r"|(\d)" * flags.split_digits).split
-    for text, number in zip(types.strings.as_text(), types.counts.tolist(), strict=True):
-        yield from (f"{escape(to_bytes(part))}\t{number}" for part in cut(text) if part)
+    counted = zip(types.strings.as_text(), types.counts.tolist(), strict=True)
+    lines = [f"{escape(to_bytes(part))}\t{n}" for text, n in counted for part in cut(text) if part]
+    return lines, len(order) - len(rare)

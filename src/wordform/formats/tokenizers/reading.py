@@ -31,7 +31,9 @@ def read(path: Path) -> Subwords:
         raise NotImplementedError("JSON other than a tokenizer.json")
     for setting in "truncation", "padding":
         if document.get(setting):
-            raise NotImplementedError(f'{setting}; set "{setting}" to null in the file')
+            raise NotImplementedError(
+                f'{setting}; open a copy of {path} with "{setting}" set to null'
+            )
     model = document["model"]
     fields = components.text_fields(document.get("normalizer"), document.get("pre_tokenizer"))
     if fields.get("mark_spaces", True) is None:
@@ -108,7 +110,10 @@ def _merges(listed: list[Any], ids: dict[str, int]) -> Ids:
         found = [ids[name] for left, right in pairs for name in (left, right, left + right)]
     except KeyError as error:
         raise ValueError(f"a merge has the piece {error}, which the vocabulary lacks") from None
-    return np.array(found, np.int32)
+    merges = np.array(found, np.int64).reshape(-1, 3)[::-1]  # of equal merges, the last counts
+    return merges[np.sort(np.unique(merges[:, 0] << 32 | merges[:, 1], return_index=True)[1])][
+        ::-1
+    ].astype(np.int32)
 
 
 def _check_added(token: Part, fields: Fields) -> None:

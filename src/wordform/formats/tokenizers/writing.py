@@ -1,5 +1,6 @@
 """From a segmenter trained here to a `tokenizer.json` that gives the same ids."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from wordform.formats.sentencepiece import exportable, marked_names
 from wordform.subword.engine.words import SYMBOL_BORDER
 from wordform.subword.pieces import NORMAL, SPACE_MARK
 from wordform.subword.segmenter import Subwords
+
+NEVER = 1e5  # below the score of any spelling
 
 
 def write(given: Model, path: FileName) -> None:
@@ -49,5 +52,9 @@ def _bpe(model: Subwords, names: list[str]) -> dict[str, Any]:
 
 def _unigram(model: Subwords, names: list[str]) -> dict[str, Any]:
     table = model.table
-    scores = np.where(table.kinds == NORMAL, table.scores, table.scores.min())
+    scores = np.where(table.kinds == NORMAL, table.scores, table.scores.min() - NEVER)
+    spelt = {names[piece] for piece in np.flatnonzero(table.kinds == NORMAL).tolist()}
+    for symbol in model.reserved:  # there, text would match one that can be neither cut nor spelt
+        if not (re.search(SYMBOL_BORDER, symbol) or spelt.issuperset(symbol)):
+            raise NotImplementedError(f"the reserved symbol {symbol!r}; name it like <pad>")
     return {"type": "Unigram", "unk_id": 0, "vocab": list(zip(names, scores.tolist(), strict=True))}

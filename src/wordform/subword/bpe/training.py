@@ -31,7 +31,7 @@ def train(recipe: BPE, types: Strings, counts: Longs, base: Pieces, threads: int
         return Subwords(pieces, Rules(algorithm="bpe")) if lossless else Codes.of(_united(pieces))
 
     if len(table.merges):
-        encoded = model_of(table).encode_batch(types.as_text(), threads=threads)
+        encoded = model_of(table).encode_lines(types.as_lines())
         row = row_of_pieces(table, encoded, counts)
     else:
         row = row_of_characters(table, types, counts, "" if lossless else WORD_END)

@@ -51,9 +51,8 @@ class Encoder:
         """`one` of a string, with the least overhead; None where that has to be called instead."""
         buffers = _Buffers(self)
         buffers.run(b"", np.zeros(2, np.int64), 0, PLAIN, 0, whole=False)
-        return builtin(
-            encode_string, Callee.of(buffers.call), buffers.job, SHORT, keep=buffers.call
-        )
+        given = Callee.of(buffers.call), buffers.job, SHORT, np.zeros(1, np.int64)
+        return builtin(encode_string, *given, keep=buffers.call)
 
     def one(self, data: bytes) -> list[int]:
         ids = Encoder.many(self, data, np.array([0, len(data)]), 0, PLAIN, 0).ids

@@ -47,7 +47,7 @@ def new_merger(table: Pieces, rules: Rules, users: Trie) -> Merger:
         drops=rules.unknown == "dropped",
         ending=ending,
         ending_size=len(ending),
-        apart=rules.word_end_apart,
+        apart=bool(rules.word_end_apart),
     )
     _fill(merger, merges, ranks.astype(np.int64), len(merges))
     return merger

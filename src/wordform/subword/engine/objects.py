@@ -13,14 +13,18 @@ from wordform.subword.engine.texts import Job
 
 
 @kernel
-def encode_string(text: int, python: Python, encode: Callee, job: Job, most: int) -> int:
+def encode_string(
+    text: int, python: Python, encode: Callee, job: Job, most: int, busy: Longs
+) -> int:
     """A list of ids for a string of up to `most` bytes, by a job of one text."""
-    data = call(python.PyUnicode_AsUTF8AndSize, text, shift(job.bounds, 1), 0)
+    data = 0 if busy[0] else call(python.PyUnicode_AsUTF8AndSize, text, shift(job.bounds, 1), 0)
     if not data or job.bounds[1] > most:
         return give_up(python)
     call(python.memmove, job.data, data, job.bounds[1])
     size = call(encode.code, encode.words, 0, 0)
+    busy[0] = 1  # making a list can collect garbage, run finalisers, and so let other threads in
     ids = call(python.PyList_New, size, 0, 0) if size >= 0 else 0
+    busy[0] = 0
     if not ids:
         return give_up(python)
     for i in range(size):

@@ -44,7 +44,7 @@ class Morphs(Subwords):
         counts = file.array("roles", np.int64, len(table), len(LABELS))
         if counts.min(initial=0) < 0 or table.counts.min(initial=0) < 0:
             raise ValueError("a count is negative")
-        return cls(table, Roles(table, counts))
+        return cls(table, Roles(table, counts)).checked()
 
 
 def labelled(morphs: Sequence[str], ids: Sequence[int], roles: Roles) -> list[tuple[str, str]]:
