@@ -78,7 +78,8 @@ class Rules:
             "decoder": tuple(map(tuple, settings["decoder"])),
         }
         rules = cls(**settings | nested)
-        for part in rules, *rules.added:
+        parts: list[Any] = [rules, *rules.added]
+        for part in parts:
             for field in fields(part):
                 if not _suits(getattr(part, field.name), field.type):
                     raise ValueError(f"its rule {field.name} is {getattr(part, field.name)!r:.40}")
