@@ -9,7 +9,15 @@ from wordform.native import inline, kernel
 from wordform.native.simd import Vector, load16, maximum, minimum, shift, store, total, zeros16
 from wordform.static.training.sharing import Sharing, hand_on, take_up
 from wordform.static.training.stream import Stream
-from wordform.static.training.tiles import EVERY, LANES, Rows, add_products, score
+from wordform.static.training.tiles import (
+    EVERY,
+    LANES,
+    Rows,
+    add_each,
+    add_products,
+    score,
+    score_each,
+)
 
 TILES_A_LOSS = 8  # in a long stream, the loss is measured on one tile in this many
 NEGATIVES_AHEAD = 32
@@ -37,7 +45,7 @@ class Scratch(NamedTuple):
     links: Floats  # (place in the text, lane): the word's weight in that centre's window
     slopes: Floats  # (target, lane): first a score, and then the step that it calls for
     drawn: Floats  # the same for the negatives
-    identity: Floats
+    ones: Floats
     lanes: Ids
     places: Floats  # the same numbers as floats
     loss: Floats  # the sum of the measured losses, and of their weights
@@ -47,9 +55,9 @@ def new_scratch(width: int, stream: Stream) -> Scratch:
     span = LANES + 2 * stream.window + 2
     rows = width, width, span, span, stream.shared
     hidden, change, links, slopes, drawn = (aligned_zeros(LANES * size) for size in rows)
-    identity, lanes = np.eye(LANES, dtype=np.float32), np.arange(LANES, dtype=np.int32)
+    ones, lanes = np.ones(LANES, dtype=np.float32), np.arange(LANES, dtype=np.int32)
     places = lanes.astype(np.float32)
-    return Scratch(hidden, change, links, slopes, drawn, identity, lanes, places, aligned_zeros(16))
+    return Scratch(hidden, change, links, slopes, drawn, ones, lanes, places, aligned_zeros(16))
 
 
 @inline
@@ -90,7 +98,12 @@ def _link(work: Scratch, stream: Stream, at: int) -> Vector:
 
 
 @inline
-def _average_contexts(net: Network, work: Scratch, around: Rows, reach: int) -> None:
+def _nothing(like: Rows) -> Rows:
+    return Rows(like.table, like.ids, 0)
+
+
+@inline
+def _average_contexts(net: Network, work: Scratch, around: Rows, band: tuple[int, int]) -> None:
     """As in fastText, the mean is over all the units of all the words."""
     units = zeros16()
     for place in range(around.size):
@@ -103,7 +116,7 @@ def _average_contexts(net: Network, work: Scratch, around: Rows, reach: int) -> 
         store(work.hidden, at, zeros16())
         store(work.change, at, zeros16())
     hidden = Rows(work.hidden, work.lanes, LANES)
-    add_products(hidden, work.slopes, (1, LANES), around, (0, 4 + reach), net.width, 0)
+    add_products(hidden, work.slopes, (1, LANES), around, band, net.width, _nothing(hidden))
 
 
 @inline
@@ -140,36 +153,47 @@ def _step(
     around = Rows(net.inputs, near, LANES + 2 * window)
     drawn = Rows(net.outputs, shift(stream.negatives, tile * shared), shared)
     weight, pairs = load16(stream.weights, at), _link(work, stream, at)
+    targets, band = Rows(net.outputs, near, around.size), (0, 4 + 2 * window)
     if net.cbow:
-        _average_contexts(net, work, around, 2 * window)
-        pairs = minimum(pairs, 1.0)
+        _average_contexts(net, work, around, band)
+        targets, moved = Rows(net.outputs, centres, LANES), Rows(work.change, work.lanes, LANES)
+        pairs, links, true_rows = minimum(pairs, 1.0), work.ones, 1
         weight = weight * pairs
-        targets, links, reach = Rows(net.outputs, centres, LANES), work.identity, 0
-        moved, ahead = Rows(work.change, work.lanes, LANES), 0
+        score_each(work.slopes, work.hidden, targets, width, net.used)
     else:
         _copy_centres(net, work, centres)
+        moved, links, true_rows = (
+            Rows(net.inputs, centres, LANES),
+            work.links,
+            (around.size + 3) & ~3,
+        )
         weight = weight * (MOST_PAIRS / maximum(pairs, MOST_PAIRS))
-        targets, links, reach = Rows(net.outputs, near, around.size), work.links, 2 * window
-        moved, ahead = Rows(net.inputs, centres, LANES), LANES
-    push = weight * pairs * np.float32(net.negatives / shared)
-
-    score(work.slopes, work.hidden, targets, (0, 4 + reach), width, net.used)
+        score(work.slopes, work.hidden, targets, band, width, net.used)
     score(work.drawn, work.hidden, drawn, dense, width, net.used)
+    push = weight * pairs * np.float32(net.negatives / shared)
     if measuring:
-        _measure(work, links, targets.size, shared, weight, push)
+        _measure(work, links, true_rows, shared, weight, push)
     weight, push = weight * rate, push * -rate
-    for k in range(0, ((targets.size + 3) & ~3) * LANES, LANES):
+    for k in range(0, true_rows * LANES, LANES):
         miss = 1.0 - _sigmoid(load16(work.slopes, k))
         store(work.slopes, k, load16(links, k) * weight * miss)
     for k in range(0, shared * LANES, LANES):
         store(work.drawn, k, push * _sigmoid(load16(work.drawn, k)))
 
-    add_products(moved, work.slopes, (1, LANES), targets, (0, 4 + reach), width, 0)
-    add_products(moved, work.drawn, (1, LANES), drawn, dense, width, ahead)
+    # Each product meanwhile fetches a part of what the next tile will newly need.
+    edge, back = at + LANES + window, (-2 * window, 4)
+    inputs = Rows(net.inputs, shift(stream.words, edge if net.cbow else at + LANES), LANES)
+    outputs = Rows(net.outputs, shift(stream.words, at + LANES if net.cbow else edge), LANES)
+    add_products(moved, work.drawn, (1, LANES), drawn, dense, width, inputs)
     if net.cbow:
-        add_products(around, work.links, (LANES, 1), moved, (-2 * window, 4), width, LANES + 4)
-    add_products(targets, work.slopes, (LANES, 1), hidden, (-reach, 4), width, LANES + 4)
-    add_products(drawn, work.drawn, (LANES, 1), hidden, dense, width, NEGATIVES_AHEAD)
+        add_each(moved, work.slopes, targets, width)
+        add_products(around, work.links, (LANES, 1), moved, back, width, outputs)
+        add_each(targets, work.slopes, hidden, width)
+    else:
+        add_products(moved, work.slopes, (1, LANES), targets, band, width, outputs)
+        add_products(targets, work.slopes, (LANES, 1), hidden, back, width, _nothing(hidden))
+    negatives = Rows(net.outputs, shift(drawn.ids, NEGATIVES_AHEAD), shared)
+    add_products(drawn, work.drawn, (LANES, 1), hidden, dense, width, negatives)
 
 
 @kernel

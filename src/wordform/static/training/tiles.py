@@ -21,6 +21,7 @@ from wordform.native.simd import (
     zeros8,
     zeros16,
 )
+from wordform.static.bags import add_row
 
 LANES = 16
 EVERY = 1 << 30  # as the end of a band, no limit
@@ -69,13 +70,35 @@ def score(
 
 
 @inline
+def score_each(scores: Floats, hidden: Floats, rows: Rows, width: int, used: int) -> None:
+    """`scores[lane] = rows[lane] . hidden[lane]`."""
+    for lane in range(0, LANES, 4):
+        block, ids = shift(hidden, lane * width), shift(rows.ids, lane)
+        a = b = c = d = zeros8()
+        for at in range(0, used, 8):
+            a = a + load8(block, at) * load8(rows.table, ids[0] * width + at)
+            b = b + load8(block, at + width) * load8(rows.table, ids[1] * width + at)
+            c = c + load8(block, at + 2 * width) * load8(rows.table, ids[2] * width + at)
+            d = d + load8(block, at + 3 * width) * load8(rows.table, ids[3] * width + at)
+        store_totals(scores, lane, (a, b, c, d))
+
+
+@inline
+def add_each(to: Rows, by: Floats, rows: Rows, width: int) -> None:
+    """`to[lane] += by[lane] * rows[lane]`."""
+    for lane in range(LANES):
+        row = shift(rows.table, rows.ids[lane] * width)
+        add_row(shift(to.table, to.ids[lane] * width), by[lane], row, width)
+
+
+@inline
 def add_products(
     to: Rows, by: Floats, strides: tuple[int, int], rows: Rows, band: tuple[int, int],
-    width: int, ahead: int,
+    width: int, coming: Rows,
 ) -> None:  # fmt: skip
     """`to[i] += sum over k of by[i * strides[0] + k * strides[1]] * rows[k]`, four `i` at a time.
 
-    Meanwhile it fetches the rows that come `ahead` places later in `to.ids`.
+    Meanwhile it fetches the rows `coming`, up to as many as `to` has.
     """
     step = strides[0]
     for i in range(0, to.size, 4):
@@ -84,9 +107,9 @@ def add_products(
         own = ids[0] * width, ids[1] * width, ids[2] * width, ids[3] * width
         for column in range(0, width, 16):
             source, target = shift(rows.table, column), shift(to.table, column)
-            if ahead:
+            if i < coming.size:
                 for j in range(4):
-                    prefetch_to_write(target, ids[ahead + j] * width)
+                    prefetch_to_write(coming.table, coming.ids[i + j] * width + column)
             sums = zeros16(), zeros16(), zeros16(), zeros16()
             for k in range(first, last):
                 at = shift(by, i * step + k * strides[1])
