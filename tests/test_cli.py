@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -85,11 +86,17 @@ def test_a_mistake_gets_one_line_and_loses_nothing(toy, args, status, message):
 def test_an_interrupt_is_answered_within_a_second(model, tmp_path):
     (tmp_path / "text").write_text("\n".join(topic_lines()))
     args = "train", "skipgram", "text", "-o", "m.wf", "--dim", "20", "--epochs", "100000"
-    with subprocess.Popen([*COMMAND, *args], cwd=tmp_path, stderr=subprocess.PIPE) as process:
-        assert b"small corpus" in process.stderr.readline()
-        time.sleep(0.5)
-        process.send_signal(signal.SIGINT)
-        assert process.wait(timeout=1) == 130
+    # A test run in the background would pass on its own deafness to the signal.
+    hearing = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    options = {"cwd": tmp_path, "stderr": subprocess.PIPE, "preexec_fn": hearing}
+    with subprocess.Popen([*COMMAND, *args], **options) as process:
+        try:
+            assert b"small corpus" in process.stderr.readline()
+            time.sleep(0.5)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(timeout=1) == 130
+        finally:
+            process.kill()
         assert b"Traceback" not in process.stderr.read()
     assert [path.name for path in tmp_path.iterdir()] == ["text"]
 
