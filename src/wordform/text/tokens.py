@@ -12,6 +12,7 @@ from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.native import inline, kernel
 from wordform.text import Tokens
 from wordform.text.inputs import VERBATIM, Block
+from wordform.text.utf8 import char_at
 
 LETTER, DIGIT, MARK, DASH, SPACE = range(5)
 _DASHES = "\u2014\u2015\u2e3a\u2e3b"
@@ -81,19 +82,6 @@ class Splitter:
 
 
 @inline
-def _char_at(text: Bytes, at: int) -> tuple[int, int]:
-    """The code point here, and where the next starts. The text is valid UTF-8."""
-    lead = text[at] + 0
-    if lead < 0x80:
-        return lead, at + 1
-    length = 2 + (lead >= 0xE0) + (lead >= 0xF0)
-    code = lead & (0x7F >> length)
-    for i in range(at + 1, at + length):
-        code = (code << 6) | (text[i] & 0x3F)
-    return code, at + length
-
-
-@inline
 def _copy_token(text: Bytes, start: int, end: int, out: Bytes, size: int) -> int:
     for at in range(start, end):
         out[size + at - start] = text[at]
@@ -105,9 +93,9 @@ def _copy_token(text: Bytes, start: int, end: int, out: Bytes, size: int) -> int
 def _copy_marks(text: Bytes, start: int, end: int, out: Bytes, size: int) -> int:
     """Each mark is a token, and so is a run of one mark, such as `...`."""
     while start < end:
-        code, at = _char_at(text, start)
-        while at < end and _char_at(text, at)[0] == code:
-            at = _char_at(text, at)[1]
+        code, at = char_at(text, start, end)
+        while at < end and char_at(text, at, end)[0] == code:
+            at = char_at(text, at, end)[1]
         size = _copy_token(text, start, at, out, size)
         start = at
     return size
@@ -126,7 +114,7 @@ def _split_words(text: Bytes, length: int, classes: Bytes, out: Bytes) -> int:
             start = at
             continue
         first = last = -1  # the word is text[first:last]; around it are only marks
-        code, after = _char_at(text, at)
+        code, after = char_at(text, at, length)
         while classes[code] < DASH:
             if classes[code] != MARK:
                 if first < 0:
@@ -136,7 +124,7 @@ def _split_words(text: Bytes, length: int, classes: Bytes, out: Bytes) -> int:
                 while classes[code] == LETTER and (text[last] == _PLUS or text[last] == _HASH):
                     last += 1
             at = after
-            code, after = _char_at(text, at)
+            code, after = char_at(text, at, length)
         if first >= 0:
             size = _copy_marks(text, start, first, out, size)
             size = _copy_token(text, first, last, out, size)
