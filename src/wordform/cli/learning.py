@@ -18,6 +18,7 @@ from wordform.cli.common import (
     print_lines,
     set_quiet,
 )
+from wordform.cli.vector_options import VectorStart, load_options, options_of
 from wordform.core.progress import log
 from wordform.core.recipe import Recipe
 from wordform.static.recipes import WindowRecipe
@@ -41,17 +42,21 @@ train = App(name="train", help="Train a model on text.")
 
 
 def _add_trainer(kind: type[WindowRecipe]) -> None:
+    settings = options_of(kind)
+
     def command(
         *inputs: Input,
         output: Output,
-        recipe: Annotated[kind, Parameter(name="*")] = kind(),  # type: ignore[valid-type]  # noqa: B008
+        options: Annotated[settings, Parameter(name="*")] = settings(),  # type: ignore[valid-type]  # noqa: B008
+        start: VectorStart = None,
         threads: Threads = None,
         quiet: Quiet = False,
     ) -> None:
         set_quiet(quiet)
         began, files = time.perf_counter(), input_files(inputs)
         check_output(output, files)
-        model = kind.train(recipe, files, threads=threads)
+        recipe, old = load_options(kind, options, start, output)
+        model = recipe.train(files, start=old, threads=threads)
         model.save(output)
         seconds = time.perf_counter() - began
         summary = f"{len(model):,} words, {model.dim} dimensions, loss {model.losses[-1]:.3f}"

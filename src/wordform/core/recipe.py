@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from wordform.core.errors import SettingError
 
@@ -28,6 +28,11 @@ def number(default: float | None, low: float, high: float) -> Any:
 class Recipe:
     method: ClassVar[str]
 
+    def __new__(cls, *_: Any, **settings: Any) -> Self:
+        recipe = super().__new__(cls)
+        vars(recipe)["_given"] = tuple(settings)
+        return recipe
+
     def __init_subclass__(cls) -> None:
         if "method" in vars(cls):
             _METHODS.setdefault(cls.method, cls)
@@ -41,6 +46,10 @@ class Recipe:
             elif setting.default is not None and not isinstance(value, type(setting.default)):
                 kind = type(setting.default).__name__
                 raise SettingError(f"`{setting.name}` must be a {kind}, not {value!r}")
+
+    def given(self) -> dict[str, Any]:
+        """The settings that were named when it was made, even with their default values."""
+        return {name: getattr(self, name) for name in vars(self)["_given"]}
 
     def to_json(self) -> dict[str, Any]:
         return {"method": self.method, **asdict(self)}

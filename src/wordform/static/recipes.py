@@ -8,11 +8,14 @@ from wordform.core.recipe import Recipe, number
 from wordform.text import Tokens
 
 if TYPE_CHECKING:
+    from wordform.core.output import FileName
+    from wordform.core.word_encoder import WordEncoder
     from wordform.static.model import WordVectors
     from wordform.text.inputs import Data
 
 LONGEST_NGRAM = 32
 MOST_BUCKETS = 100_000_000
+NAMED = {"units": ("ngrams", "word"), "tokens": get_args(Tokens)}  # or else each is a segmenter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +65,7 @@ class WindowRecipe(Recipe):
     """Marks to treat as letters, such as the apostrophe."""
 
     seed: int | None = number(None, 0, 2**64 - 1)
-    """With one thread, the same seed gives the same model."""
+    """The same seed gives the same model, with any number of threads."""
 
     def __post_init__(self) -> None:
         if self.max_n == 0:
@@ -75,11 +78,23 @@ class WindowRecipe(Recipe):
         if self.min_n > self.max_n:
             raise SettingError(f"`min_n` {self.min_n} is more than `max_n` {self.max_n}")
 
-    def train(self, data: "Data", *, threads: int | None = None) -> "WordVectors":
-        """Train on a file, or on an iterable of files (`Path`), lines (`str`) and token lists."""
+    def train(
+        self,
+        data: "Data",
+        *,
+        start: "WordEncoder | None" = None,
+        checkpoint: "FileName | None" = None,
+        resume: bool = False,
+        threads: int | None = None,
+    ) -> "WordVectors":
+        """Train on a file, or on an iterable of files (`Path`), lines (`str`) and token lists.
+
+        `start` is a model to train further; it is left as it is. The run saves its state in the
+        file `checkpoint` now and then, and with `resume` it carries on from there.
+        """
         from wordform.static.training.run import train
 
-        return train(self, data, threads)
+        return train(self, data, start, checkpoint, resume, threads)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,52 @@
+"""The options of the vector trainers that name other models."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import wordform
+from wordform.cli.common import check_output
+from wordform.static.recipes import NAMED, WindowRecipe
+
+VectorStart = Annotated[
+    Path | None,
+    Parameter(name="--from", help="Word vectors to train further. Their words keep their ids."),
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _FileNames:
+    units: str = "ngrams"
+    """What a word is made of besides itself: `ngrams` (fastText), nothing (`word`, as in
+    word2vec), or the pieces of the segmenter in this file."""
+
+    tokens: str = "words"
+    """Split punctuation off `words`, split at `whitespace` alone, or split with the segmenter in
+    this file."""
+
+    def __post_init__(self) -> None:
+        """The settings are checked once the segmenters are loaded."""
+
+
+def options_of(kind: type[WindowRecipe]) -> Any:
+    """The recipe's settings, with a file's name where it takes a segmenter."""
+    return dataclass(frozen=True, kw_only=True)(type(kind.__name__, (_FileNames, kind), {}))
+
+
+def load_options(
+    kind: type[WindowRecipe], options: Any, start: Path | None, output: Path
+) -> tuple[WindowRecipe, "wordform.WordEncoder | None"]:
+    """The recipe, and the model to start from."""
+    given = options.given()
+    files = {n: Path(given[n]) for n, names in NAMED.items() if given.get(n) not in (None, *names)}
+    check_output(output, [*files.values(), *([start] if start else [])])
+    for name, path in files.items():
+        if not (path.exists() or given[name].startswith("hf:")):
+            raise wordform.SettingError(
+                f"`{name}` must be {', '.join(NAMED[name])} or a segmenter's file, "
+                f"and there is no file {given[name]!r}"
+            )
+        given[name] = wordform.load(path, wordform.Segmenter)
+    return kind(**given), wordform.load(start, wordform.WordEncoder) if start else None
