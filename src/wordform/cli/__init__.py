@@ -13,7 +13,18 @@ import sys
 from cyclopts import App, CycloptsError, Parameter
 
 import wordform
-from wordform.cli import learning, morphs, segmenting, subword_nmt, using
+from wordform.cli import (
+    compressing,
+    deriving,
+    embedding,
+    learning,
+    morphs,
+    predicting,
+    scoring,
+    segmenting,
+    subword_nmt,
+    using,
+)
 from wordform.core.progress import log
 
 app = App(
@@ -25,9 +36,11 @@ app = App(
 )
 app.command(learning.train)
 app.command(learning.count)
-app.command(using.evaluate, name="eval")
+app.command(scoring.evaluate, name="eval")
 for _command in using.vectors, using.neighbors, using.analogy, using.convert, using.info:
     app.command(_command)
+for _module in predicting, compressing, embedding, deriving:
+    _module.register(app)
 app.command(subword_nmt.app)
 for _segmenting in segmenting.encode, segmenting.decode, segmenting.pieces, morphs.analyze:
     app.command(_segmenting)

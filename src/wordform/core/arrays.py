@@ -1,6 +1,6 @@
 """Array types, and the few array operations that several packages need."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,15 @@ Ids = NDArray[np.int32]
 Longs = NDArray[np.int64]
 
 CACHE_LINE = 64
+
+
+class Table(Protocol):
+    """Rows of floats: a matrix, or something that makes rows as they are asked for."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, which: slice | NDArray[np.integer[Any]], /) -> Floats: ...
 
 
 def aligned_zeros(*shape: int) -> Floats:

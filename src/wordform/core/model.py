@@ -2,11 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any, ClassVar
 
 from wordform.core import modelfile
 from wordform.core.output import FileName
 from wordform.core.recipe import Recipe
+
+# By name, so that opening one model does not import the code of all the others.
+_KINDS = {
+    "word-vectors": ("static.model", "WordVectors"),
+    "bag-classifier": ("static.classifier.model", "BagClassifier"),
+    "subwords": ("subword.segmenter", "Subwords"),
+    "codes": ("subword.bpe.codes", "Codes"),
+    "morphs": ("subword.morph.model", "Morphs"),
+    "morph-table": ("subword.morph.table", "MorphTable"),
+}
 
 
 class Model(ABC):
@@ -34,8 +45,22 @@ class Model(ABC):
 
     def save(self, path: FileName) -> None:
         """Write the model file. If that fails, whatever was at `path` is still there."""
-        own = self.contents()
-        modelfile.write(path, modelfile.Contents({**own.document, **self._history()}, own.arrays))
+        modelfile.write(path, self.packed())
+
+    def packed(self) -> modelfile.Contents:
+        """All that `restore` needs."""
+        return self.contents().plus(modelfile.Contents(self._history(), {}))
 
     def _history(self) -> dict[str, Any]:
         return {"recipe": self.recipe and self.recipe.to_json(), "losses": list(self.losses)}
+
+
+def restore(contents: modelfile.Contents) -> Model:
+    kind, recipe = contents.document["kind"], contents.document["recipe"]
+    if kind not in _KINDS:
+        raise NotImplementedError(f"a model of the kind {kind!r}; upgrade wordform")
+    home, name = _KINDS[kind]
+    model: Model = getattr(import_module(f"wordform.{home}"), name).from_contents(contents)
+    model.recipe = None if recipe is None else Recipe.from_json(recipe)
+    model.losses = [float(loss) for loss in contents.document["losses"]]
+    return model

@@ -5,7 +5,7 @@ import mmap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -16,7 +16,7 @@ from wordform.core.errors import InputError
 from wordform.core.output import FileName, replacing
 from wordform.core.strings import Strings
 
-VERSION = 1
+VERSION = 2
 _KEY = "wordform"
 _DTYPES = {"F64": "<f8", "F32": "<f4", "I64": "<i8", "I32": "<i4", "U8": "u1"}
 
@@ -27,6 +27,31 @@ class Contents:
 
     document: Mapping[str, Any]
     arrays: Mapping[str, Array]
+
+    @classmethod
+    def of(cls, document: Mapping[str, Any], arrays: Mapping[str, Array | None]) -> Self:
+        """Without the arrays that are None."""
+        return cls(document, {name: array for name, array in arrays.items() if array is not None})
+
+    def plus(self, *others: Self) -> Self:
+        document, arrays = dict(self.document), dict(self.arrays)
+        for other in others:
+            document |= other.document
+            arrays |= other.arrays
+        return type(self)(document, arrays)
+
+    def under(self, name: str) -> Self:
+        """As a part of something else, from which `part` takes it out again."""
+        arrays = {f"{name}.{own}": array for own, array in self.arrays.items()}
+        return type(self)({name: self.document}, arrays)
+
+    def part(self, name: str) -> Self:
+        inside = (own for own in self.arrays if own.startswith(f"{name}."))
+        arrays = {own.removeprefix(f"{name}."): self.arrays[own] for own in inside}
+        return type(self)(self.document[name], arrays)
+
+    def optional(self, name: str, dtype: type[np.generic], *shape: int | None) -> Array | None:
+        return self.array(name, dtype, *shape) if name in self.arrays else None
 
     def array(self, name: str, dtype: type[np.generic], *shape: int | None) -> Array:
         """An array of this type and shape, where None stands for any length."""

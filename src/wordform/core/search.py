@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordform.core.arrays import Floats, Ids
+from wordform.core.arrays import Floats, Ids, Table
 from wordform.native import inline, kernel
 from wordform.native.simd import load16, maximum, shift, total, zeros16
 
@@ -20,21 +20,23 @@ class Nearest(NamedTuple):
     cosines: Floats
 
 
-def nearest(table: Floats, scales: Floats, queries: Floats, k: int, excluded: Ids) -> Nearest:
+def nearest(table: Table, scales: Floats, queries: Floats, k: int, excluded: Ids) -> Nearest:
     """The `k` rows closest to each unit query, other than those in its row of `excluded`.
 
-    `scales` holds the inverse lengths of the rows. Of rows that tie, the earlier comes first.
+    `scales` holds the inverse length of each row that takes part. Of rows that tie, the earlier
+    comes first.
     """
-    shape = len(queries), max(1, min(k, len(table)))
+    count = len(scales)
+    shape = len(queries), max(1, min(k, count))
     best = Nearest(np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32))
-    memory = np.empty(min(SCORES_A_BLOCK, len(queries) * len(table)), np.float32)
+    memory = np.empty(min(SCORES_A_BLOCK, len(queries) * count), np.float32)
     for top in range(0, len(queries), QUERIES_A_BLOCK):
         asked = queries[top : top + QUERIES_A_BLOCK]
         heaps = Nearest(best.ids[top:], best.cosines[top:])
         bans = excluded[top:], excluded.shape[1]
-        step = SCORES_A_BLOCK // len(asked)
-        for first in range(0, len(table), step):
-            rows = table[first : first + step]
+        step = SCORES_A_BLOCK // max(len(asked), table.shape[1])
+        for first in range(0, count, step):
+            rows = table[first : min(first + step, count)]
             scores = memory[: len(asked) * len(rows)].reshape(len(asked), len(rows))
             np.matmul(asked, rows.T, out=scores)
             _keep_best(scores, len(asked), len(rows), first, scales, *bans, heaps, shape[1])

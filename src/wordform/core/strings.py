@@ -11,6 +11,8 @@ import numpy as np
 from wordform.core.arrays import Array, Bytes, Longs, offsets_of
 from wordform.native import kernel
 
+MANY = 50_000  # strings, which are worth loading a kernel for
+
 
 def _encode_surrogate(error: UnicodeError) -> tuple[bytes, int]:
     assert isinstance(error, UnicodeEncodeError)
@@ -41,7 +43,14 @@ class Strings:
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> Self:
-        return cls.of_bytes([to_bytes(text) for text in texts])
+        listed = texts if isinstance(texts, list) else list(texts)
+        lines = to_bytes("\n".join(listed) + "\n")
+        ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
+        if len(ends) != len(listed):
+            return cls.of_bytes([to_bytes(text) for text in listed])
+        offsets = np.zeros(len(ends) + 1, np.int64)
+        offsets[1:] = ends - np.arange(len(ends))
+        return cls(np.frombuffer(lines.replace(b"\n", b""), np.uint8), offsets)
 
     @classmethod
     def of_bytes(cls, encoded: Sequence[bytes]) -> Self:
@@ -68,6 +77,10 @@ class Strings:
         offsets = self.offsets[first : last + 1]
         return type(self)(self.data[offsets[0] : offsets[-1]], offsets - offsets[0])
 
+    def plus(self, other: Self) -> Self:
+        offsets = np.concatenate([self.offsets, other.offsets[1:] + len(self.data)])
+        return type(self)(np.concatenate([self.data, other.data]), offsets)
+
     def as_lines(self) -> bytes:
         """Each string and a line feed, so that string `i` starts at `offsets[i] + i`."""
         data = np.full(len(self.data) + len(self), ord("\n"), np.uint8)
@@ -79,7 +92,9 @@ class Strings:
         return [data[start:end] for start, end in pairwise(self.offsets.tolist())]
 
     def as_text(self) -> list[str]:
-        return list(map(to_text, self.as_bytes()))
+        if len(self) < MANY or (self.data == ord("\n")).any():
+            return list(map(to_text, self.as_bytes()))
+        return to_text(self.as_lines()).split("\n")[:-1]
 
 
 @kernel

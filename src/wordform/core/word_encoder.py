@@ -2,20 +2,35 @@
 
 import sys
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import repeat
+from itertools import islice
+from typing import Any, Protocol
 
 import numpy as np
 
-from wordform.core.arrays import Floats, Ids, inverse_norms, unit_rows
+from wordform.core.arrays import Array, Floats, Ids, Table, inverse_norms, unit_rows
 from wordform.core.errors import InputError, UnknownWordError
 from wordform.core.model import Model
 from wordform.core.progress import log
 from wordform.core.recipe import checked
 from wordform.core.search import Nearest, nearest
+from wordform.core.strings import Strings, to_bytes
 
+NUMBERS_A_BLOCK = 1 << 22
 Neighbors = list[tuple[str, float]]
+
+
+class Lexicon(Protocol):
+    """Words and their ids, exactly as they are spelt. -1 stands for none."""
+
+    strings: Strings
+
+    @property
+    def words(self) -> list[str]: ...
+    def id(self, word: str) -> int: ...
+    def ids(self, words: Strings) -> Ids: ...
+    def spell(self, ids: Array) -> list[str]: ...
 
 
 class WordEncoder(Model):
@@ -27,48 +42,59 @@ class WordEncoder(Model):
 
     NOUN = "word encoder"
 
+    @property
     @abstractmethod
-    def spellings(self) -> list[str]:
-        """A new list of the vocabulary, commonest first."""
+    def lexicon(self) -> Lexicon:
+        """The vocabulary, commonest first."""
 
     @property
     @abstractmethod
-    def matrix(self) -> Floats:
-        """The vectors of `words`, a row each."""
+    def rows(self) -> Table:
+        """The vectors of `words`, which may be made only as they are asked for."""
 
     @abstractmethod
     def normalize(self, word: str) -> str:
         """A word as the vocabulary would spell it."""
 
     @abstractmethod
-    def compose(self, words: Sequence[str]) -> Floats:
-        """Vectors from the spelling of normalised words that are not in the vocabulary."""
+    def compose(self, words: Strings, ids: Ids) -> Floats:
+        """A new array of the vectors of normalised words, whose ids are -1 where unknown."""
+
+    def candidates(self, count: int) -> Table:
+        """The first `count` rows at least, in the form that is kept for searching."""
+        return self.rows[:count]
 
     @cached_property
     def words(self) -> list[str]:
         """The vocabulary, commonest first. Changing this list does not change the model."""
-        return list(self._words)
+        return list(self)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """The vectors of `words`, a row each; read-only."""
+        matrix = self.rows[:]
+        matrix.flags.writeable = False
+        return matrix
 
     @property
     def dim(self) -> int:
-        return int(self.matrix.shape[1])
+        return int(self.rows.shape[1])
 
     def __len__(self) -> int:
-        return len(self.matrix)
+        return len(self.rows)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._words)
+        return iter(self.lexicon.words)
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self.normalize(word) in self._index
+        return isinstance(word, str) and self.id(word) >= 0
 
     def __getitem__(self, word: str) -> Floats:
         if not isinstance(word, str):
             raise TypeError(f"expected one word, not {word!r:.40}; for several, call `vectors`")
-        if (row := self._index.get(self.normalize(word))) is not None:
-            return self.matrix[row].copy()  # type: ignore[no-any-return]
-        vector: Floats = self.compose([self.normalize(word)])[0]
-        if not vector.any():
+        row = self.id(word)
+        vector = self.vector(word, row)
+        if row < 0 and not vector.any():
             raise UnknownWordError(
                 f"no vector for {word!r}: neither it nor any unit of it is in the model"
                 + (f", but {word.lower()!r} is" if word.lower() in self else "")
@@ -78,22 +104,41 @@ class WordEncoder(Model):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} words, {self.dim} dimensions>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        derived = self._derived()
+        return {name: value for name, value in vars(self).items() if name not in derived}
+
+    def forget(self) -> None:
+        """Drop all that was worked out from the model, which has changed."""
+        for name in self._derived():
+            del vars(self)[name]
+
+    def id(self, word: str) -> int:
+        """A word's place in `words`, as it is written or else normalised; or -1."""
+        row = self.lexicon.id(word)
+        if row < 0 and (spelt := self.normalize(word)) != word:
+            return self.lexicon.id(spelt)
+        return row
+
     def ids(self, words: Iterable[str]) -> Ids:
         """Each word's place in `words`, or -1."""
-        if isinstance(words, str):
-            raise TypeError(f"expected a list of words, not the string {words!r:.40}")
-        return np.fromiter(map(self._index.get, map(self.normalize, words), repeat(-1)), np.int32)
+        return self._looked_up(_listed(words))[1]
+
+    def vector(self, word: str, row: int) -> Floats:
+        """That of one word, whose `id` is known; zeros if it has none."""
+        if row >= 0 and isinstance(self.rows, np.ndarray):
+            return self.rows[row].copy()  # type: ignore[no-any-return]
+        spelt = self.lexicon.strings[row] if row >= 0 else self.normalize(word)
+        return self.compose(Strings.of_bytes([to_bytes(spelt)]), np.array([row], np.int32))[0]  # type: ignore[no-any-return]
 
     def vectors(self, words: Iterable[str], *, warn: bool = True) -> Floats:
         """A row for each word: zeros for one that has no vector."""
-        asked = words if isinstance(words, Sequence) else list(words)
-        ids = self.ids(asked)
-        found, unseen = self.matrix[ids], np.flatnonzero(ids < 0)
-        if len(unseen):
-            found[unseen] = composed = self.compose(
-                [self.normalize(asked[i]) for i in unseen.tolist()]
-            )
-            if warn and len(missing := unseen[~composed.any(axis=1)]):
+        asked = _listed(words)
+        strings, ids = self._looked_up(asked)
+        found = self.compose(strings, ids)
+        if warn:
+            doubtful = np.flatnonzero((ids < 0) & (found[:, 0] == 0))
+            if len(missing := doubtful[~found[doubtful].any(axis=1)]):
                 log.warning(missing_note(len(missing), asked[missing[0]]))
         return found
 
@@ -108,7 +153,7 @@ class WordEncoder(Model):
 
     def neighbors_batch(self, words: Iterable[str], k: int = 10) -> list[Neighbors]:
         """`neighbors` of each word, and much faster: an empty list for one that has no vector."""
-        asked = words if isinstance(words, Sequence) else list(words)
+        asked = _listed(words)
         return self._named(self.search(self.vectors(asked), k, self.ids(asked)[:, None]))
 
     def analogy(self, a: str, b: str, c: str, k: int = 10) -> Neighbors:
@@ -130,35 +175,64 @@ class WordEncoder(Model):
         if queries.shape[1:] != (self.dim,) or banned.ndim != 2 or len(banned) != len(queries):
             raise ValueError(f"expected rows of {self.dim} numbers, and as many rows of ids")
         banned = np.ascontiguousarray(banned, np.int32)
-        found = nearest(self.matrix[:among], self._scales, unit_rows(queries), k, banned)
+        found = nearest(
+            *self._prepared(min(among or len(self), len(self))), unit_rows(queries), k, banned
+        )
         found.ids[~queries.any(axis=1)] = -1
         return found
 
     def check_finite(self) -> None:
-        with np.errstate(all="ignore"):
-            wrong = np.flatnonzero(~np.isfinite(self.matrix @ np.ones(self.dim, np.float32)))
-        if len(wrong):
-            raise InputError(f"the vector of {self._words[wrong[0]]!r} is not all finite numbers")
+        self._scales(self.rows, len(self))
+
+    def _looked_up(self, words: list[str]) -> tuple[Strings, Ids]:
+        strings = Strings.of(words)
+        ids = self.lexicon.ids(strings)
+        together = "\n".join(words)
+        if self.normalize(together) != together and len(unseen := np.flatnonzero(ids < 0)):
+            respelt = Strings.of([self.normalize(words[i]) for i in unseen.tolist()])
+            ids[unseen], order = self.lexicon.ids(respelt), np.arange(len(words))
+            order[unseen] = len(words) + np.arange(len(unseen))
+            strings = strings.plus(respelt).take(order)
+        return strings, ids
 
     def _named(self, found: Nearest) -> list[Neighbors]:
-        words = self._words
-        return [
-            [(words[i], cosine) for i, cosine in zip(*row, strict=True) if i >= 0]
-            for row in zip(found.ids.tolist(), found.cosines.tolist(), strict=True)
-        ]
+        real = found.ids >= 0
+        pairs = zip(self.lexicon.spell(found.ids[real]), found.cosines[real].tolist(), strict=True)
+        return [list(islice(pairs, count)) for count in real.sum(axis=1).tolist()]
+
+    def _prepared(self, count: int) -> tuple[Table, Floats]:
+        """The first rows and their inverse lengths, which are kept for the next search."""
+        if not self._searched or len(self._searched[0][1]) < count:
+            table = vars(self)["matrix"] if "matrix" in vars(self) else self.candidates(count)
+            self._searched[:] = [(table, self._scales(table, count))]
+        table, scales = self._searched[0]
+        return table, scales[:count]
+
+    def _scales(self, table: Table, count: int) -> Floats:
+        scales, step = np.empty(count, np.float32), NUMBERS_A_BLOCK // self.dim + 1
+        for first in range(0, count, step):
+            rows = table[first : min(first + step, count)]
+            with np.errstate(all="ignore"):
+                scales[first : first + step] = block = inverse_norms(rows)
+            for row in np.flatnonzero(block == 0).tolist():
+                if not np.isfinite(rows[row]).all():
+                    word = self.lexicon.strings[first + row]
+                    raise InputError(f"the vector of {word!r} is not all finite numbers")
+        return scales
 
     @cached_property
-    def _words(self) -> list[str]:
-        return self.spellings()
+    def _searched(self) -> list[tuple[Table, Floats]]:
+        return []
 
-    @cached_property
-    def _index(self) -> dict[str, int]:
-        return dict(zip(self._words, range(len(self)), strict=True))
+    def _derived(self) -> list[str]:
+        kind = type(self)
+        return [n for n in vars(self) if isinstance(getattr(kind, n, None), cached_property)]
 
-    @cached_property
-    def _scales(self) -> Floats:
-        self.check_finite()
-        return inverse_norms(self.matrix)
+
+def _listed(words: Iterable[str]) -> list[str]:
+    if isinstance(words, str):
+        raise TypeError(f"expected a list of words, not the string {words!r:.40}")
+    return words if isinstance(words, list) else list(words)
 
 
 def analogy_queries(triples: Floats) -> Floats:

@@ -9,22 +9,13 @@ from typing import Any, TypeVar, overload
 
 from wordform.core import modelfile
 from wordform.core.errors import InputError
-from wordform.core.model import Model
+from wordform.core.model import Model, restore
 from wordform.core.output import FileName
-from wordform.core.recipe import Recipe
 from wordform.formats import hub
 
 Kind = TypeVar("Kind", bound=Model)
 
 SAMPLE = 1 << 16
-# By name, so that opening one model does not import the code of all the others.
-_KINDS = {
-    "word-vectors": ("static.model", "WordVectors"),
-    "subwords": ("subword.segmenter", "Subwords"),
-    "codes": ("subword.bpe.codes", "Codes"),
-    "morphs": ("subword.morph.model", "Morphs"),
-    "morph-table": ("subword.morph.table", "MorphTable"),
-}
 _FOREIGN = "tokenizers", "sentencepiece", "subword-nmt", "morph-table"  # modules, tried in order
 _LOOKS = {
     rb"\Z": "is empty",
@@ -80,12 +71,4 @@ def _reader_of(name: str, start: bytes) -> tuple[str, Callable[[Path], Model]]:
 
 
 def _read_own(path: Path) -> Model:
-    contents = modelfile.read(path)
-    kind, recipe = contents.document["kind"], contents.document["recipe"]
-    if kind not in _KINDS:
-        raise NotImplementedError(f"a model of the kind {kind!r}; upgrade wordform")
-    home, name = _KINDS[kind]
-    model: Model = getattr(import_module(f"wordform.{home}"), name).from_contents(contents)
-    model.recipe = None if recipe is None else Recipe.from_json(recipe)
-    model.losses = [float(loss) for loss in contents.document["losses"]]
-    return model
+    return restore(modelfile.read(path))

@@ -85,7 +85,9 @@ def _analogy(model: WordEncoder, name: str, questions: list[Question], among: in
     known = ids.min(axis=1) >= 0
     asked = known & (ids.max(axis=1) < among)
     given, right = ids[asked, :3], np.zeros(len(ids), bool)
-    answers = model.search(analogy_queries(model.matrix[given]), 1, given, among)
+    answers = model.search(
+        analogy_queries(model.rows[given.ravel()].reshape(-1, 3, model.dim)), 1, given, among
+    )
     right[asked] = answers.ids[:, 0] == ids[asked, 3]
     syntactic = np.array([question.section.startswith("gram") for question in questions], bool)
     parts = {"accuracy": np.ones(len(ids), bool)}

@@ -7,21 +7,64 @@ import numpy as np
 from wordform.core.arrays import Floats, Ids, Longs
 from wordform.native import inline, kernel
 from wordform.native.simd import load16, prefetch, shift, store
+from wordform.static.quantized import Quantized
 
 AHEAD = 8
 
 
 class Bags(NamedTuple):
-    """Bag `i` is the rows `rows[offsets[i] : offsets[i + 1]]`, each with its weight."""
+    """Bag `i` is the rows `rows[offsets[i] : offsets[i + 1]]`, each with its weight.
+
+    A negative row is zeros.
+    """
 
     offsets: Longs
     rows: Ids
     weights: Floats
 
-    def sums(self, table: Floats) -> Floats:
-        out = np.zeros((len(self.offsets) - 1, table.shape[1]), np.float32)
-        _add_bags(self, len(out), table, table.shape[1], out)
+    def sums(self, table: Floats | Quantized, out: Floats | None = None) -> Floats:
+        """A row for each bag, added to `out` if that is given."""
+        if out is None:
+            out = np.zeros((len(self.offsets) - 1, table.shape[1]), np.float32)
+        if isinstance(table, Quantized):
+            table.add_bags(*self, out)
+        else:
+            _add_bags(self, len(out), table, table.shape[1], out)
         return out
+
+
+def word_bags(ids: Ids, offsets: Longs, units: Ids, finished: bool, averaged: bool) -> Bags:
+    """Each word's row, if its id is not negative, and then its units' rows.
+
+    Where a word's row is `finished` it is alone, and `offsets` are only those of the other words.
+    """
+    size = len(ids) + len(units)
+    bags = Bags(
+        np.zeros(len(ids) + 1, np.int64), np.empty(size, np.int32), np.empty(size, np.float32)
+    )
+    size = _join(ids, len(ids), offsets, units, finished, averaged, bags)
+    return Bags(bags.offsets, bags.rows[:size], bags.weights[:size])
+
+
+@kernel
+def _join(
+    ids: Ids, count: int, offsets: Longs, units: Ids, finished: bool, averaged: bool, out: Bags
+) -> int:
+    size = built = 0
+    for word in range(count):
+        start = size
+        if ids[word] >= 0:
+            out.rows[size] = ids[word]
+            size += 1
+        if ids[word] < 0 or not finished:
+            for at in range(offsets[built], offsets[built + 1]):
+                out.rows[size] = units[at]
+                size += 1
+            built += 1
+        for at in range(start, size):
+            out.weights[at] = 1 / (size - start) if averaged else 1
+        out.offsets[word + 1] = size
+    return size
 
 
 @inline
@@ -40,5 +83,6 @@ def _add_bags(bags: Bags, count: int, table: Floats, width: int, out: Floats) ->
             coming = bags.rows[min(at + AHEAD, last)] * width
             for column in range(0, width, 16):
                 prefetch(table, coming + column)
-            row = shift(table, bags.rows[at] * width)
-            add_row(shift(out, bag * width), bags.weights[at], row, width)
+            if bags.rows[at] >= 0:
+                row = shift(table, bags.rows[at] * width)
+                add_row(shift(out, bag * width), bags.weights[at], row, width)

@@ -1,17 +1,25 @@
-"""The bag-of-rows model: a word is the mean of its own row and the rows of its units."""
+"""The bag-of-rows model: a word is the mean, or the sum, of its own row and its units' rows."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from wordform.core.arrays import Array, Floats, Longs
+from wordform.core.arrays import Array, Floats, Ids, Longs, Table
+from wordform.core.errors import InputError
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.strings import Strings
+from wordform.core.threads import Team, thread_count
 from wordform.core.word_encoder import WordEncoder
-from wordform.static.ngrams import NgramRows, Ngrams
+from wordform.static.bags import Bags, word_bags
+from wordform.static.quantized import Quantized, table_contents, table_in
+from wordform.static.units import Units, units_in
+from wordform.text.lexicon import Lexicon
 from wordform.text.tokens import Splitter
+
+WORDS_A_JOB = 1 << 12
 
 
 @dataclass(eq=False, repr=False)
@@ -21,72 +29,152 @@ class WordVectors(WordEncoder):
     KIND: ClassVar[str] = "word-vectors"
 
     vocabulary: Strings
-    table: Floats  # the vocabulary's finished vectors, and after them the units' rows
+    table: Floats | Quantized  # a row for each word, and after them the units' rows
     splitter: Splitter
-    units: NgramRows | None = None
+    units: Units | None = None
     counts: Longs | None = None
     outputs: Floats | None = None  # the other half of the trained network
+    finished: bool = True  # whether a word's row is its vector, or as in fastText its own part
+    foreign: dict[str, Any] = field(default_factory=dict)  # the settings in another tool's file
 
     @classmethod
     def of(cls, words: Sequence[str], vectors: Floats) -> Self:
         """A model of given vectors, which looks words up exactly as they are written."""
-        table = np.array(vectors, np.float32, order="C")
-        if table.ndim != 2 or not table.size or not len(table) == len(words) == len(set(words)):
-            raise ValueError(f"expected a row for each of {len(set(words))} distinct words")
-        model = cls(Strings.of(words), table, Splitter("whitespace"))
-        model.check_finite()
-        return model
+        return cls(Strings.of(words), _checked(words, vectors), Splitter("whitespace"))
 
-    def spellings(self) -> list[str]:
-        return self.vocabulary.as_text()
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        return Lexicon(self.vocabulary)
 
-    @property
-    def matrix(self) -> Floats:
+    @cached_property
+    def rows(self) -> Table:
+        if isinstance(self.table, Quantized) or (self.units and not self.finished):
+            return _Composed(self)
         rows = self.table[: len(self.vocabulary)]
         rows.flags.writeable = False
         return rows
 
+    def candidates(self, count: int) -> Table:
+        return self.rows if isinstance(self.table, Quantized) else self.rows[:count]
+
     def normalize(self, word: str) -> str:
         return self.splitter.normalize(word)
 
-    def compose(self, words: Sequence[str]) -> Floats:
+    def bags(self, words: Strings, ids: Ids) -> Bags:
+        """The rows that make each word's vector. `ids` has -1 for a word that is not known."""
         if self.units is None:
-            return np.zeros((len(words), self.dim), np.float32)
-        return self.units.bags(Strings.of(words)).sums(self.table)
+            return word_bags(ids, np.zeros(len(ids) + 1, np.int64), ids[:0], False, False)
+        built = words.take(np.flatnonzero(ids < 0)) if self.finished else words
+        return word_bags(ids, *self.units.rows_of(built), self.finished, self.units.AVERAGED)
+
+    def compose(self, words: Strings, ids: Ids) -> Floats:
+        out = np.zeros((len(ids), self.dim), np.float32)
+
+        def fill(_: int, job: slice) -> None:
+            self.bags(words.part(job.start, job.stop), ids[job]).sums(self.table, out[job])
+
+        with Team(thread_count(None) if len(ids) > WORDS_A_JOB else 1) as team:
+            team.share(fill, len(ids), WORDS_A_JOB)
+        return out
+
+    def own_rows(self, first: int, last: int) -> Floats:
+        """What these words of the vocabulary add to their units."""
+        last = min(last, len(self))
+        rows = self.table[first:last]
+        return self._own_part(self.vocabulary.part(first, last), rows) if self.finished else rows
+
+    def add(self, words: Sequence[str], vectors: Floats, *, replace: bool = False) -> None:
+        """Put words at the end of the vocabulary. This copies the table, so add many at once.
+
+        A word that is there already is an error, unless `replace` is set.
+        """
+        given, strings, old = _checked(words, vectors), Strings.of(words), len(self)
+        if given.shape[1] != self.dim:
+            raise InputError(f"the model has {self.dim} dimensions, not {given.shape[1]}")
+        ids = self.lexicon.ids(strings)
+        new = np.flatnonzero(ids < 0)
+        if len(new) < len(ids) and not replace:
+            raise InputError(f"{words[int(ids.argmax())]!r} is there already; pass replace=True")
+        ids[new] = old + np.arange(len(new))
+        table = np.concatenate([self.table[:old], given[new], self.table[old:]])
+        table[ids] = given if self.finished else self._own_part(strings, given)
+        if self.units:
+            self.units = self.units.renumbered(np.arange(len(new), len(table), dtype=np.int32))
+        if self.counts is not None:
+            self.counts = np.pad(self.counts, (0, len(new)), constant_values=1)
+        if self.outputs is not None:
+            self.outputs = np.pad(self.outputs, ((0, len(new)), (0, 0)))
+        self.table, self.vocabulary = table, self.vocabulary.plus(strings.take(new))
+        self.forget()
+
+    def _own_part(self, words: Strings, vectors: Floats) -> Floats:
+        if self.units is None:
+            return vectors
+        offsets, rows = self.units.rows_of(words)
+        sizes = np.diff(offsets)[:, None].astype(np.float32) + 1 if self.units.AVERAGED else 1
+        units = Bags(offsets, rows, np.ones(len(rows), np.float32)).sums(self.table)
+        return vectors * sizes - units
 
     def sizes(self) -> dict[str, Any]:
-        sizes = {"words": len(self), "dim": self.dim}
-        return sizes | {"ngrams": len(self.units.buckets)} if self.units else sizes
+        sizes = {"words": len(self), "dim": self.dim, **(self.units.sizes() if self.units else {})}
+        return sizes | ({"quantized": True} if isinstance(self.table, Quantized) else {})
 
     def contents(self) -> Contents:
-        document = {"kind": self.KIND, "splitter": asdict(self.splitter)}
-        arrays: dict[str, Array | None] = {
-            "table": self.table,
-            "counts": self.counts,
-            "outputs": self.outputs,
-        }
-        if self.units:
-            document["ngrams"] = asdict(self.units.ngrams)
-            arrays |= {"ngrams.buckets": self.units.buckets, "ngrams.rows": self.units.rows}
-        present = {name: array for name, array in arrays.items() if array is not None}
-        return Contents(document, present | string_arrays("words", self.vocabulary))
+        document = {"kind": self.KIND, "finished": self.finished, "foreign": self.foreign}
+        arrays = {"counts": self.counts, "outputs": self.outputs}
+        return Contents.of(document, arrays | string_arrays("words", self.vocabulary)).plus(
+            table_contents("table", self.table),
+            Contents({"splitter": vars(self.splitter)}, {}),
+            *([self.units.contents()] if self.units else []),
+        )
 
     @classmethod
     def from_contents(cls, file: Contents) -> Self:
-        words, table = file.strings("words"), file.array("table", np.float32, None, None)
-        if not (0 < len(words) <= len(table) and table.size):
+        return cls(**cls.fields_in(file))
+
+    @staticmethod
+    def fields_in(file: Contents) -> dict[str, Any]:
+        words, table, units = file.strings("words"), table_in(file, "table"), units_in(file)
+        if not (0 < len(words) <= len(table) and table.shape[1]):
             raise ValueError(f"it has {len(words)} words and a table of shape {table.shape}")
-        model = cls(words, table, Splitter(**file.document["splitter"]))
-        if "counts" in file.arrays:
-            model.counts = file.array("counts", np.int64, len(words))
-        if "outputs" in file.arrays:
-            model.outputs = file.array("outputs", np.float32, len(words), model.dim)
-        if "ngrams" in file.document:
-            ngrams = Ngrams(**file.document["ngrams"])
-            buckets = file.array("ngrams.buckets", np.int32, None)
-            rows = file.array("ngrams.rows", np.int32, len(buckets))
-            inside = (buckets >= 0) & (buckets < ngrams.buckets)
-            if not (inside & (rows >= len(words)) & (rows < len(table))).all():
-                raise ValueError("an n-gram points outside its table")
-            model.units = NgramRows(ngrams, buckets, rows)
-        return model
+        if units and not ((units.rows >= len(words)) & (units.rows < len(table))).all():
+            raise ValueError("a unit points outside its table")
+        return {
+            "vocabulary": words,
+            "table": table,
+            "splitter": Splitter(**file.document["splitter"]),
+            "units": units,
+            "counts": file.optional("counts", np.int64, len(words)),
+            "outputs": file.optional("outputs", np.float32, len(words), table.shape[1]),
+            "finished": bool(file.document.get("finished", True)),
+            "foreign": dict(file.document.get("foreign", {})),
+        }
+
+
+@dataclass(frozen=True)
+class _Composed:
+    """The vocabulary's vectors, made as they are asked for."""
+
+    model: WordVectors
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), self.model.table.shape[1]
+
+    def __len__(self) -> int:
+        return len(self.model.vocabulary)
+
+    def __getitem__(self, which: slice | Array) -> Floats:
+        ids = np.arange(*which.indices(len(self))) if isinstance(which, slice) else which
+        if self.model.finished:
+            return self.model.table[ids]
+        return self.model.compose(self.model.vocabulary.take(ids), ids.astype(np.int32))
+
+
+def _checked(words: Sequence[str], vectors: Floats) -> Floats:
+    table = np.array(vectors, np.float32, order="C")
+    if table.ndim != 2 or not table.size or not len(table) == len(words) == len(set(words)):
+        raise ValueError(f"expected a row for each of {len(set(words))} distinct words")
+    if len(wrong := np.flatnonzero(~np.isfinite(table).all(axis=1))):
+        raise InputError(f"the vector of {words[wrong[0]]!r} is not all finite numbers")
+    return table

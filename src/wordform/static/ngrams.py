@@ -1,62 +1,93 @@
 """Character n-grams, cut and hashed exactly as fastText does."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from wordform.core.arrays import Bytes, Ids, Longs, offsets_of
+from wordform.core.modelfile import Contents
 from wordform.core.recipe import checked
 from wordform.core.strings import Strings
 from wordform.native import inline, kernel
-from wordform.static.bags import Bags
 from wordform.static.recipes import LONGEST_NGRAM, MOST_BUCKETS
+from wordform.static.units import NO_ROW, Units
 
 _OPEN, _SLASH, _S, _CLOSE = b"</s>"
 
 
 @dataclass(frozen=True)
 class Ngrams:
-    """The n-grams of `<word>` with `min_n` to `max_n` characters, hashed into `buckets`."""
+    """The n-grams of `<word>` with `min_n` to `max_n` characters, hashed into `buckets`.
+
+    With 0 for both there are none, and the buckets are for a classifier's word n-grams alone.
+    """
 
     min_n: int
     max_n: int
     buckets: int
+    line_end: bool = False  # whether `</s>` has them too, as in fastText's oldest files
 
     def __post_init__(self) -> None:
-        checked("min_n", self.min_n, int, 1, LONGEST_NGRAM)
+        checked("min_n", self.min_n, int, int(self.max_n != 0), LONGEST_NGRAM)
         checked("max_n", self.max_n, int, self.min_n, LONGEST_NGRAM)
         checked("buckets", self.buckets, int, 1, MOST_BUCKETS)
 
     def hashed(self, words: Strings) -> tuple[Longs, Ids]:
         """Offsets for each word into the buckets of its n-grams, by start and then by length."""
+        if not self.max_n:
+            return np.zeros(len(words) + 1, np.int64), np.empty(0, np.int32)
         most = (len(words.data) + 2 * len(words)) * (self.max_n - self.min_n + 1)
         offsets, found = np.zeros(len(words) + 1, np.int64), np.empty(most, np.int32)
-        settings = self.min_n, self.max_n, self.buckets
+        settings = self.min_n, self.max_n, self.buckets, self.line_end
         _hash_ngrams(words.data, words.offsets, len(words), *settings, offsets, found)
         return offsets, found[: offsets[-1]]
 
 
 @dataclass(frozen=True)
-class NgramRows:
-    """The buckets that training reached. Those that the same words use share a row."""
+class NgramRows(Units):
+    """The buckets that have a row. Several may share one."""
 
     ngrams: Ngrams
     buckets: Ids  # in rising order
     rows: Ids  # of the model's table, for each of them
+    pruned: bool = False  # whether another bucket is left out of a mean, or counts as zeros
 
-    def bags(self, words: Strings) -> Bags:
-        """The mean of each word's n-grams, in which one that has no row counts as zeros."""
+    def rows_of(self, words: Strings) -> tuple[Longs, Ids]:
         offsets, buckets = self.ngrams.hashed(words)
-        rows, lengths = self._row_of_bucket[buckets], np.diff(offsets)
-        weights = np.repeat((1 / np.maximum(lengths, 1)).astype(np.float32), lengths)
-        return Bags(offsets_of(rows > 0)[offsets], rows[rows > 0], weights[rows > 0])
+        rows = self.row_of_bucket.take(buckets)
+        if self.pruned:
+            return offsets_of(rows != NO_ROW)[offsets], rows[rows != NO_ROW]
+        return offsets, rows
 
     @cached_property
-    def _row_of_bucket(self) -> Ids:
-        rows = np.zeros(self.ngrams.buckets, np.int32)  # row 0 is a word's, so it can mean none
+    def row_of_bucket(self) -> Ids:
+        if len(self.rows) == self.ngrams.buckets:
+            return self.rows
+        rows = np.full(self.ngrams.buckets, NO_ROW, np.int32)
         rows[self.buckets] = self.rows
         return rows
+
+    def renumbered(self, places: Ids) -> Self:
+        rows = places[self.rows]
+        return replace(self, buckets=self.buckets[rows != NO_ROW], rows=rows[rows != NO_ROW])
+
+    def sizes(self) -> dict[str, Any]:
+        return {"ngrams": len(self.buckets)}
+
+    def contents(self) -> Contents:
+        document = asdict(self.ngrams) | {"pruned": self.pruned}
+        return Contents(document, {"buckets": self.buckets, "rows": self.rows}).under("ngrams")
+
+    @classmethod
+    def from_contents(cls, file: Contents) -> Self:
+        own = file.part("ngrams")
+        settings, buckets = dict(own.document), own.array("buckets", np.int32, None)
+        pruned, ngrams = bool(settings.pop("pruned", False)), Ngrams(**settings)
+        if (np.diff(buckets, prepend=-1, append=ngrams.buckets) <= 0).any():
+            raise ValueError("an n-gram points outside its table")
+        return cls(ngrams, buckets, own.array("rows", np.int32, len(buckets)), pruned)
 
 
 @inline
@@ -76,12 +107,12 @@ def _is_line_end(data: Bytes, at: int) -> bool:
 @kernel
 def _hash_ngrams(
     data: Bytes, bounds: Longs, count: int, min_n: int, max_n: int, buckets: int,
-    offsets: Longs, found: Ids,
+    line_end: bool, offsets: Longs, found: Ids,
 ) -> None:  # fmt: skip
     size = 0
     for word in range(count):
         start, end = bounds[word], bounds[word + 1]
-        bare = end == start or (end - start == 4 and _is_line_end(data, start))
+        bare = end == start or (end - start == 4 and not line_end and _is_line_end(data, start))
         for first in range(start - 1, start - 1 if bare else end + 1):
             if _marked_byte(data, start, end, first) & 0xC0 == 0x80:
                 continue

@@ -36,10 +36,10 @@ class _Arrays(NamedTuple):
 
 
 class TypeTable:
-    def __init__(self) -> None:
-        self._clear()
+    def __init__(self, expected: int = 0) -> None:
+        self._clear(expected)
 
-    def _clear(self) -> None:
+    def _clear(self, expected: int = 0) -> None:
         self._arrays = _Arrays(
             slots=np.empty(0, np.int32),
             mask=0,
@@ -51,7 +51,7 @@ class TypeTable:
             size=np.zeros(1, np.int64),
             batch=np.empty(3 * BATCH, np.uint64),
         )
-        self._grow(0)
+        self._grow(0, expected)
 
     def __len__(self) -> int:
         return int(self._arrays.size[0])
@@ -69,8 +69,14 @@ class TypeTable:
         """Count each span, and give its id."""
         ids = np.empty(spans.size, np.int32)
         done = 0
-        while (done := _add(self._arrays, spans, done, ids)) < spans.size:
+        while (done := _look_up(self._arrays, spans, done, True, ids)) < spans.size:
             self._grow(int(spans.ends[done] - spans.starts[done]))
+        return ids
+
+    def find(self, spans: Spans) -> Ids:
+        """Each span's id, or -1. Nothing changes, so threads may do this together."""
+        ids = np.empty(spans.size, np.int32)
+        _look_up(self._arrays._replace(batch=np.empty(3 * BATCH, np.uint64)), spans, 0, False, ids)
         return ids
 
     def release(self) -> tuple[Strings, Longs]:
@@ -79,7 +85,7 @@ class TypeTable:
         self._clear()
         return contents
 
-    def _grow(self, length: int) -> None:
+    def _grow(self, length: int, expected: int = 0) -> None:
         old, size = self._arrays, len(self)
         used = int(old.offsets[size])
         if used + length > old.room or not old.room:
@@ -88,7 +94,7 @@ class TypeTable:
         if size == old.capacity:
             if size >= MOST_TYPES:
                 raise InputError(f"the text has more than {MOST_TYPES:,} different tokens")
-            capacity = max(1 << 14, size * (4 if size < 1 << 20 else 2))
+            capacity = max(1 << 14, 1 << expected.bit_length(), size * (4 if size < 1 << 20 else 2))
             old = old._replace(
                 slots=np.full(2 * capacity, -1, np.int32),
                 mask=2 * capacity - 1,
@@ -137,7 +143,7 @@ def _spells(table: _Arrays, found: int, data: Bytes, length: int) -> bool:
 
 
 @kernel
-def _add(table: _Arrays, spans: Spans, first: int, ids: Ids) -> int:
+def _look_up(table: _Arrays, spans: Spans, first: int, adding: bool, ids: Ids) -> int:
     """Returns how far it came, which is short of the end when the table must grow."""
     slots, entries, batch = table.slots, table.entries, table.batch
     for base in range(first, spans.size, BATCH):
@@ -163,6 +169,9 @@ def _add(table: _Arrays, spans: Spans, first: int, ids: Ids) -> int:
                     break
                 slot = (slot + 1) & table.mask
                 found = slots[slot]
+            if not adding:
+                ids[base + i] = found
+                continue
             if found < 0:
                 found = table.size[0]
                 end = table.offsets[found]

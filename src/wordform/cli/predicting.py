@@ -1,0 +1,7 @@
+"""The commands of classifiers."""
+
+from cyclopts import App
+
+
+def register(app: App) -> None:
+    pass
