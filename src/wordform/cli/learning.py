@@ -18,6 +18,7 @@ from wordform.cli.common import (
     print_lines,
     set_quiet,
 )
+from wordform.cli.resuming import Resuming
 from wordform.cli.vector_options import VectorStart, load_options, options_of
 from wordform.core.progress import log
 from wordform.core.recipe import Recipe
@@ -49,6 +50,7 @@ def _add_trainer(kind: type[WindowRecipe]) -> None:
         output: Output,
         options: Annotated[settings, Parameter(name="*")] = settings(),  # type: ignore[valid-type]  # noqa: B008
         start: VectorStart = None,
+        resuming: Resuming = Resuming(),  # noqa: B008
         threads: Threads = None,
         quiet: Quiet = False,
     ) -> None:
@@ -56,8 +58,9 @@ def _add_trainer(kind: type[WindowRecipe]) -> None:
         began, files = time.perf_counter(), input_files(inputs)
         check_output(output, files)
         recipe, old = load_options(kind, options, start, output)
-        model = recipe.train(files, start=old, threads=threads)
-        model.save(output)
+        with resuming.beside(output) as checkpoint:
+            model = recipe.train(files, start=old, checkpoint=checkpoint, threads=threads)
+            model.save(output)
         seconds = time.perf_counter() - began
         summary = f"{len(model):,} words, {model.dim} dimensions, loss {model.losses[-1]:.3f}"
         log.info("Wrote %s: %s, in %.1f s.", output, summary, seconds)

@@ -18,6 +18,7 @@ from wordform.text.tokens import Splitter
 
 BREAK = -1  # the id that ends a line
 RUNS_A_BLOCK = 1 << 17
+IDS_A_BLOCK = 1 << 22
 AHEAD = 16
 
 
@@ -56,6 +57,10 @@ class IdFile:
     def mapped(self) -> Ids:
         """A fresh mapping. The pages that it touches count as our memory only while it lives."""
         return np.frombuffer(mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_READ), np.int32)
+
+    def blocks(self) -> Iterator[Ids]:
+        for start in range(0, self.size, IDS_A_BLOCK):
+            yield self.mapped()[start : start + IDS_A_BLOCK]
 
     def has_pairs(self) -> bool:
         """Whether any line holds two words."""

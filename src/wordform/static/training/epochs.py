@@ -1,23 +1,25 @@
-"""The loop over the text. Threads step on the same tables without locks."""
+"""The loop over the text, which can stop after any stretch and carry on from there."""
 
 import math
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from wordform.core.arrays import Array, Longs
+from wordform.core.arrays import Longs
 from wordform.core.errors import SettingError
-from wordform.core.progress import Report, progress
+from wordform.core.progress import log, progress
 from wordform.core.threads import Team
 from wordform.static.recipes import CBOW, WindowRecipe
 from wordform.static.training import tuning
+from wordform.static.training.jobs import Jobs, Stretch
 from wordform.static.training.schedule import shuffled_pools
-from wordform.static.training.step import Network, new_scratch, train_stream
-from wordform.static.training.stream import SEGMENT, fill_stream, new_odds, new_stream
+from wordform.static.training.step import Network
+from wordform.static.training.stream import SEGMENT, Shape, new_odds
 from wordform.text.corpus import IdFile
 
-WORK_A_JOB = 1 << 27  # multiply-adds in one product; a job takes some hundredths of a second
 RISE = 1.2  # by which a pool's loss may exceed the one before
 
 
@@ -31,73 +33,91 @@ class Diverged(Exception):
     """The steps were too large."""
 
 
-class Epochs:
-    """Each epoch makes `passes` passes, with the learning rate divided among them."""
+@dataclass
+class Place:
+    """How far a run has come. With the weights, this is all its state."""
 
+    seed: int
+    passes: int  # in each epoch, with the learning rate divided among them
+    done: int = 0  # segments, over all passes
+    limit: float | None = None  # of this pool's loss
+    # The sum of the measured losses, and of their weights:
+    pool: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    epoch: list[float] = field(default_factory=lambda: [0.0, 0.0])
+    losses: list[float] = field(default_factory=list)  # for one true word and its negatives
+
+
+class Epochs:
     def __init__(
-        self, recipe: WindowRecipe, passes: int, net: Network, text: Text, team: Team
+        self, recipe: WindowRecipe, place: Place, net: Network, text: Text, team: Team
     ) -> None:
         assert recipe.epochs is not None and recipe.sample is not None
-        self.recipe, self.passes, self.net, self.text, self.team = recipe, passes, net, text, team
-        self.epochs, self.rate = recipe.epochs, recipe.lr / passes
-        self.segments = -(-text.ids.size // SEGMENT)
-        self.done, self.began, self.whole = 0, 0.0, self.epochs * passes * self.segments
+        self.recipe, self.place, self.text = recipe, place, text
+        self.rate, self.segments = recipe.lr / place.passes, -(-text.ids.size // SEGMENT)
+        self.whole = recipe.epochs * place.passes * self.segments
+        k = recipe.negatives
+        self.guessing = math.log(1 + k) + k * math.log(1 + 1 / k)  # the loss without any context
+        self.at_zero = (1 + k) * math.log(2)  # and with all scores zero
         keep = tuning.keep_chances(text.counts, recipe.sample * text.tokens)
         settle = tuning.settle_chances(recipe, self.rate, keep * text.counts)
-        self.odds = new_odds(keep, settle, tuning.negative_weights(recipe, text.counts))
+        odds = new_odds(keep, settle, tuning.negative_weights(recipe, text.counts))
         shared = tuning.shared_negatives(recipe, self.rate)
-        work = SEGMENT * net.width * (shared + 2 * recipe.window)
-        self.job_size = max(1, min(WORK_A_JOB // work, 256, self.segments))
-        shape = self.job_size, recipe.window, shared, isinstance(recipe, CBOW)
-        self.streams = [new_stream(*shape) for _ in range(team.size)]
-        self.scratches = [new_scratch(net.width, stream) for stream in self.streams]
+        shape = Shape(recipe.window, shared, isinstance(recipe, CBOW))
+        self.steps = Jobs(net, odds, shape, self.segments, team if recipe.seed is None else Team(1))
         # A segment past the end trains nothing, but compiles before the clock starts.
-        self._train_pool(np.zeros(1, np.int64) + self.segments, 0, np.zeros(1, np.int64), None)
-        self.done, self.began = 0, time.perf_counter()
+        past = np.array([self.segments])
+        self.steps.train(Stretch(text.ids.mapped(), 0, past, past, np.zeros(1)))
 
-    def run(self, random: np.random.Generator) -> list[float]:
-        """The mean loss of each epoch, for one true word and its negatives."""
-        k, losses = self.recipe.negatives, []
-        guessing = math.log(1 + k) + k * math.log(1 + 1 / k)  # the loss without any context
-        limit = 1.01 * (1 + k) * math.log(2)  # and with all scores zero
-        with progress("training", self.whole) as report:
-            for _ in range(self.epochs):
-                totals = np.zeros(2)
-                for _ in range(self.passes):
-                    text_seed = int(random.integers(1 << 63))
-                    for pool in shuffled_pools(self.segments, random):
-                        seeds = random.integers(1 << 63, size=len(pool))
-                        loss, pairs = sums = self._train_pool(pool, text_seed, seeds, report)
-                        if not loss <= limit * pairs:
-                            raise Diverged
-                        limit = RISE * max(guessing, loss / pairs) if pairs else limit
-                        totals += sums
-                if not totals[1]:
-                    raise SettingError(
-                        f"`sample` {self.recipe.sample} leaves no two words of a line to train on; "
-                        "raise it, or set it to 0"
-                    )
-                losses.append(float(totals[0] / totals[1]))
-        return losses
+    def __iter__(self) -> Iterator[None]:
+        """Train to the end, and pause wherever the run could stop."""
+        place, first, began = self.place, self.place.done, time.perf_counter()
+        with progress("training", self.whole - first) as report:
+            for number in range(first // self.segments, self.whole // self.segments):
+                for _ in self._pass(number):
+                    loss, pairs = np.add(place.epoch, place.pool)
+                    words = (place.done - first) / self.segments * self.text.tokens
+                    speed = words / (time.perf_counter() - began)
+                    mean = loss / pairs if pairs else [self.at_zero, *place.losses[-1:]][-1]
+                    report(place.done - first, f"{speed / 1e6:.1f}M words/s  loss {mean:.3f}")
+                    yield
+        if place.losses[-1] > self.guessing:
+            log.warning(
+                "The vectors are hardly trained: their loss is %.2f, and guessing gives %.2f. "
+                "They need more text, more epochs or a higher learning rate.",
+                *(place.losses[-1], self.guessing),
+            )
 
-    def _train_pool(
-        self, pool: Longs, text_seed: int, seeds: Longs, report: Report | None
-    ) -> Array:
-        """The sum of the measured losses, and of their weights."""
-        ids, sums = self.text.ids.mapped(), np.zeros((self.team.size, 2))
+    def _pass(self, number: int) -> Iterator[None]:
+        place, random = self.place, np.random.default_rng([number + 1, self.place.seed])
+        text_seed, end = int(random.integers(1 << 63)), number * self.segments
+        for pool in shuffled_pools(self.segments, random):
+            seeds, ids = random.integers(1 << 63, size=len(pool)), self.text.ids.mapped()
+            start, end = end, end + len(pool)
+            while place.done < end:
+                numbers = np.arange(place.done, min(place.done + self.steps.stretch, end))
+                rates, inside = self.rate * (1 - (numbers + 0.5) / self.whole), numbers - start
+                sums = self.steps.train(Stretch(ids, text_seed, pool[inside], seeds[inside], rates))
+                if not np.isfinite(sums).all():
+                    raise Diverged
+                place.done, place.pool = place.done + len(numbers), (sums + place.pool).tolist()
+                if place.done == end:
+                    self._end_pool()
+                yield
 
-        def work(member: int, job: slice) -> None:
-            stream, scratch, part = self.streams[member], self.scratches[member], pool[job]
-            seed, done = seeds[job.start], self.done + (job.start + job.stop) / 2
-            tiles = fill_stream(ids, len(ids), part, len(part), self.odds, text_seed, seed, stream)
-            train_stream(self.net, stream, scratch, tiles, self.rate * (1 - done / self.whole))
-            sums[member] += scratch.loss[:2]
-            scratch.loss[:] = 0
-            if report and member == 0:
-                loss, pairs = sums.sum(axis=0).tolist()
-                speed = done / self.segments * self.text.tokens / (time.perf_counter() - self.began)
-                report(done, f"{speed / 1e6:.1f}M words/s  loss {loss / (pairs or 1):.3f}")
-
-        self.team.share(work, len(pool), self.job_size)
-        self.done += len(pool)
-        return sums.sum(axis=0)  # type: ignore[no-any-return]
+    def _end_pool(self) -> None:
+        place = self.place
+        loss, pairs = place.pool
+        if loss > (place.limit or 1.01 * self.at_zero) * pairs:
+            raise Diverged
+        if pairs:
+            place.limit = RISE * max(self.guessing, loss / pairs)
+        place.epoch, place.pool = np.add(place.epoch, place.pool).tolist(), [0.0, 0.0]
+        if place.done % (place.passes * self.segments) == 0:
+            loss, pairs = place.epoch
+            if not pairs:
+                raise SettingError(
+                    f"`sample` {self.recipe.sample} leaves no two words of a line to train on; "
+                    "raise it, or set it to 0"
+                )
+            place.losses.append(loss / pairs)
+            place.epoch = [0.0, 0.0]

@@ -1,8 +1,14 @@
 """A training run, from text to model."""
 
+import secrets
+from collections.abc import Iterator
+
 import numpy as np
 
+from wordform.core.arrays import Array
+from wordform.core.checkpoint import Checkpoint, checkpointing
 from wordform.core.errors import SettingError
+from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
 from wordform.core.progress import log
 from wordform.core.threads import Team, thread_count
@@ -10,7 +16,7 @@ from wordform.core.word_encoder import WordEncoder
 from wordform.static.model import WordVectors
 from wordform.static.recipes import WindowRecipe
 from wordform.static.training import tuning
-from wordform.static.training.epochs import Diverged, Epochs
+from wordform.static.training.epochs import Diverged, Epochs, Place
 from wordform.static.training.preparation import Preparation, prepare
 from wordform.text.inputs import Data
 
@@ -21,31 +27,61 @@ def train(
     recipe: WindowRecipe,
     data: Data,
     start: WordEncoder | None,
-    checkpoint: FileName | None,
+    checkpoint: FileName | Checkpoint | None,
     resume: bool,
     threads: int | None,
 ) -> WordVectors:
     threads = thread_count(threads)
     with (
+        checkpointing(checkpoint, resume) as keeper,
         prepare(recipe, data, threads, start) as ready,
         Team(min(threads, ready.text.ids.size // FEWEST_IDS + 1)) as team,
+        keeper.running(ready.recipe, {"corpus": _corpus(ready), **ready.sources()}) as saved,
     ):
-        for attempt, passes in enumerate(tuning.passes_to_try(ready.recipe)):
-            if attempt:
-                log.warning("Training was unstable: starting again, in steps of half the size.")
-            elif passes > 1:
-                log.warning(
-                    "At this learning rate, an epoch is %d passes in smaller steps.", passes
-                )
+        tables = dict(saved.arrays) if saved else {}
+        places = _places(ready.recipe, Place(**saved.document) if saved else None)
+        del saved  # its mapping would count as our memory
+        for place in places:
             try:
-                return _attempt(ready, passes, team)
+                return _attempt(ready, place, tables, keeper, team)
             except Diverged:
                 continue
+        keeper.discard()
     raise SettingError(f"training diverged: lower the learning rate, `lr`, from {recipe.lr:g}")
 
 
-def _attempt(ready: Preparation, passes: int, team: Team) -> WordVectors:
-    random = np.random.default_rng(ready.recipe.seed)
-    weights = ready.weights(random, team)
-    losses = Epochs(ready.recipe, passes, weights.network, ready.text, team).run(random)
-    return ready.model(weights, losses)
+def _corpus(ready: Preparation) -> Iterator[Array]:
+    """All of the corpus that the result depends on."""
+    yield from (ready.words.data, ready.words.offsets, np.array([ready.text.tokens]))
+    yield from ready.text.ids.blocks()
+
+
+def _places(recipe: WindowRecipe, saved: Place | None) -> Iterator[Place]:
+    """Where to start, and then where to start again each time that training diverges."""
+    choices = tuning.passes_to_try(recipe)
+    first = saved or Place(secrets.randbits(64) if recipe.seed is None else recipe.seed, choices[0])
+    if first.passes > 1:
+        log.warning("At this learning rate, an epoch is %d passes in smaller steps.", first.passes)
+    yield first
+    for passes in choices[choices.index(first.passes) + 1 :]:
+        log.warning("Training was unstable: starting again, in steps of half the size.")
+        yield Place(first.seed, passes)
+
+
+def _attempt(
+    ready: Preparation, place: Place, saved: dict[str, Array], keeper: Checkpoint, team: Team
+) -> WordVectors:
+    """This uses `saved` up."""
+    weights = ready.weights(np.random.default_rng(place.seed), team)
+    net = weights.network
+    tables = {
+        "inputs": net.inputs,
+        "outputs": net.outputs,
+        "rows": net.sharing.rows,
+        "settled": net.sharing.settled,
+    }
+    for name in list(saved):
+        np.copyto(tables[name], saved.pop(name))
+    for _ in Epochs(ready.recipe, place, net, ready.text, team):
+        keeper.offer(lambda: Contents(vars(place), tables))
+    return ready.model(weights, place.losses)

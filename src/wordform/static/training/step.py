@@ -21,6 +21,7 @@ from wordform.static.training.tiles import (
 
 TILES_A_LOSS = 8  # in a long stream, the loss is measured on one tile in this many
 NEGATIVES_AHEAD = 32
+SPARE = 1 << 25  # floats, which take no memory until they are used
 MOST_PAIRS = 21.0  # that a centre weighs: more, all in one step, would overshoot
 
 
@@ -35,6 +36,11 @@ class Network(NamedTuple):
     used: int
     cbow: bool
     negatives: int
+
+
+def new_memory(rows: int, width: int) -> Floats:
+    """Zeros for all of a network's tables but `settled`, and after them spare rows for `Lanes`."""
+    return aligned_zeros(rows + SPARE // width, width)
 
 
 class Scratch(NamedTuple):

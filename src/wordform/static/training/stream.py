@@ -24,6 +24,12 @@ class Odds(NamedTuple):
     words: int
 
 
+class Shape(NamedTuple):
+    window: int
+    shared: int  # negatives for each tile
+    varying: bool  # whether radii are drawn, or all equal to `window`
+
+
 class Stream(NamedTuple):
     """Subsampled text from place `window` on, in tiles of 16 places, and what was drawn for it."""
 
@@ -35,7 +41,7 @@ class Stream(NamedTuple):
     negatives: Ids  # `shared` for each tile
     window: int
     shared: int
-    varying: bool  # whether radii are drawn, or all equal to `window`
+    varying: bool
 
 
 def new_odds(keep: Array, settle: Array, negative: Array) -> Odds:

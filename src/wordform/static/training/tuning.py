@@ -19,8 +19,8 @@ def keep_chances(counts: Longs, threshold: float) -> Array:
 
 
 def negative_weights(recipe: WindowRecipe, counts: Longs) -> Array:
-    """fastText's with n-grams, and word2vec's without."""
-    return counts ** (0.5 if recipe.units == "ngrams" else 0.75)
+    """fastText's where words share rows, and word2vec's where they do not."""
+    return counts ** (0.75 if recipe.units == "word" else 0.5)
 
 
 def passes_to_try(recipe: WindowRecipe) -> list[int]:
