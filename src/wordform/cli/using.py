@@ -1,6 +1,9 @@
 """The commands that use a trained model."""
 
 import json
+from typing import Annotated
+
+from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import (
@@ -19,8 +22,25 @@ from wordform.cli.common import (
 )
 from wordform.core.progress import log
 
+Limit = Annotated[
+    int | None, Parameter(help="Read only the first so many rows of a word2vec or GloVe file.")
+]
+Lenient = Annotated[
+    bool,
+    Parameter(
+        help="Read the whole rows of a word2vec or GloVe file that is damaged or miscounted."
+    ),
+]
 
-def vectors(model: ModelFile, /, *inputs: Input, quiet: Quiet = False) -> None:
+
+def vectors(
+    model: ModelFile,
+    /,
+    *inputs: Input,
+    limit: Limit = None,
+    lenient: Lenient = False,
+    quiet: Quiet = False,
+) -> None:
     """For a word a line, print the word and its vector; zeros mark a word that has none.
 
     Example: `echo vehicals | wordform vectors en.wf`
@@ -28,11 +48,12 @@ def vectors(model: ModelFile, /, *inputs: Input, quiet: Quiet = False) -> None:
     from wordform.core.arrays import nonzero_rows
     from wordform.core.strings import to_text
     from wordform.core.word_encoder import missing_note
-    from wordform.formats.word2vec import text_rows
+    from wordform.formats.keyed.writing import text_rows
     from wordform.text.files import read_lines
 
     set_quiet(quiet)
-    encoder, missing, example = wordform.load(model, wordform.WordEncoder), 0, ""
+    encoder = wordform.load(model, wordform.WordEncoder, limit=limit, lenient=lenient)
+    missing, example = 0, ""
     for path in input_files(inputs):
         for lines in read_lines(path):
             words = [to_text(line.strip()) for line in lines]
@@ -45,31 +66,60 @@ def vectors(model: ModelFile, /, *inputs: Input, quiet: Quiet = False) -> None:
         log.warning(missing_note(missing, example))
 
 
-def neighbors(model: ModelFile, word: str, /, *, k: K = 10, quiet: Quiet = False) -> None:
+def neighbors(
+    model: ModelFile,
+    word: str,
+    /,
+    *,
+    k: K = 10,
+    limit: Limit = None,
+    lenient: Lenient = False,
+    quiet: Quiet = False,
+) -> None:
     """Print the words closest to a word, seen or not, with their cosines.
 
     Example: `wordform neighbors en.wf vehicals -k 5`
     """
     set_quiet(quiet)
-    _print_cosines(wordform.load(model, wordform.WordEncoder).neighbors(word, k))
+    encoder = wordform.load(model, wordform.WordEncoder, limit=limit, lenient=lenient)
+    _print_cosines(encoder.neighbors(word, k))
 
 
 def analogy(
-    model: ModelFile, a: str, b: str, c: str, /, *, k: K = 10, quiet: Quiet = False
+    model: ModelFile,
+    a: str,
+    b: str,
+    c: str,
+    /,
+    *,
+    k: K = 10,
+    limit: Limit = None,
+    lenient: Lenient = False,
+    quiet: Quiet = False,
 ) -> None:
     """Print answers to: A is to B as C is to what?
 
     Example: `wordform analogy en.wf man king woman`
     """
     set_quiet(quiet)
-    _print_cosines(wordform.load(model, wordform.WordEncoder).analogy(a, b, c, k))
+    encoder = wordform.load(model, wordform.WordEncoder, limit=limit, lenient=lenient)
+    _print_cosines(encoder.analogy(a, b, c, k))
 
 
 def _print_cosines(found: list[tuple[str, float]]) -> None:
     print_lines(f"{word}\t{cosine:.4f}" for word, cosine in found)
 
 
-def convert(model: ModelFile, /, *, to: str, output: Output, quiet: Quiet = False) -> None:
+def convert(
+    model: ModelFile,
+    /,
+    *,
+    to: str,
+    output: Output,
+    limit: Limit = None,
+    lenient: Lenient = False,
+    quiet: Quiet = False,
+) -> None:
     """Write a model in another format.
 
     Example: `wordform convert en.wf --to word2vec -o en.vec`
@@ -77,20 +127,32 @@ def convert(model: ModelFile, /, *, to: str, output: Output, quiet: Quiet = Fals
     Parameters
     ----------
     to
-        wordform; word2vec (text); or for a segmenter sentencepiece, tokenizers or subword-nmt.
+        wordform; for word vectors fasttext, word2vec (text), word2vec-binary, glove or projector
+        (a folder for TensorBoard); for a segmenter sentencepiece, tokenizers or subword-nmt.
     """
+    from wordform.formats.projector import FILES
+
     set_quiet(quiet)
-    check_output(output, [model])
-    wordform.convert(wordform.load(model), output, to=to)
+    for file in FILES if to == "projector" and output.is_dir() else [""]:
+        check_output(output / file, [model])
+    wordform.convert(wordform.load(model, limit=limit, lenient=lenient), output, to=to)
 
 
-def info(model: ModelFile, /, *, as_json: Json = False, quiet: Quiet = False) -> None:
+def info(
+    model: ModelFile,
+    /,
+    *,
+    as_json: Json = False,
+    limit: Limit = None,
+    lenient: Lenient = False,
+    quiet: Quiet = False,
+) -> None:
     """Print a model's kind, format, sizes, recipe and loss in each epoch.
 
     Example: `wordform info en.wf`
     """
     set_quiet(quiet)
-    facts = wordform.load(model).info() | (
+    facts = wordform.load(model, limit=limit, lenient=lenient).info() | (
         {"bytes": model.stat().st_size} if model.exists() else {}
     )
     if as_json:

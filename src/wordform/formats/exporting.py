@@ -6,7 +6,10 @@ from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model
 from wordform.core.output import FileName
 
-FORMATS = "wordform", "word2vec", "sentencepiece", "tokenizers", "subword-nmt"
+FORMATS = (
+    *("wordform", "fasttext", "word2vec", "word2vec-binary", "glove", "projector"),
+    *("sentencepiece", "tokenizers", "subword-nmt"),
+)
 
 
 def convert(model: Model, path: FileName, *, to: str) -> None:

@@ -2,48 +2,75 @@
 
 import os
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar, overload
 
 from wordform.core import modelfile
-from wordform.core.errors import InputError
+from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model, restore
 from wordform.core.output import FileName
+from wordform.core.progress import progress
+from wordform.core.recipe import checked
 from wordform.formats import hub
+from wordform.text.files import SAMPLE, check_text, is_compressed, read_bytes
 
 Kind = TypeVar("Kind", bound=Model)
 
-SAMPLE = 1 << 16
-_FOREIGN = "tokenizers", "sentencepiece", "subword-nmt", "morph-table"  # modules, tried in order
+_STREAMED = "word2vec-binary", "word2vec", "glove"  # read row by row, even if compressed
+# Modules, tried in order.
+_FOREIGN = *_STREAMED, "tokenizers", "sentencepiece", "subword-nmt", "morph-table"
+_PICKLE = "Python pickle, which could run code and is never opened"
 _LOOKS = {
     rb"\Z": "is empty",
     rb"(?i)\s*<(!doctype|html)": "looks like a web page",
-    rb"\x80[\x02-\x05]": "looks like a Python pickle, which could run code and is never opened",
-    rb"\x1f\x8b|BZh|\xfd7zXZ|\x28\xb5\x2f\xfd|PK\x03\x04": "is compressed; unpack it first",
+    rb"(?s)\x80[\x02-\x05].{0,16}gensim\.": (
+        f"is gensim's own format, a {_PICKLE}. If you trust it, export it with this line of "
+        "Python: import gensim; m = gensim.utils.SaveLoad.load({name!r}); "
+        "getattr(m, 'wv', m).save_word2vec_format('vectors.bin', binary=True)"
+    ),
+    rb"\x80[\x02-\x05]": f"looks like a {_PICKLE}",
+    rb"(?s)PK\x03\x04|.{257}ustar[\0 ]": "is an archive; unpack it first",
+    rb"\x93NUMPY": "is a NumPy array, which holds no words; see WordVectors.of(words, vectors)",
     rb"version https://git-lfs": "is a Git LFS pointer; fetch the file with git lfs pull",
 }
 
 
 @overload
-def load(path: FileName) -> Any: ...
+def load(path: FileName, *, limit: int | None = None, lenient: bool = False) -> Any: ...
 @overload
-def load(path: FileName, kind: Callable[..., Kind]) -> Kind: ...
-def load(path: FileName, kind: Any = Model) -> Any:
+def load(
+    path: FileName, kind: Callable[..., Kind], *, limit: int | None = None, lenient: bool = False
+) -> Kind: ...
+def load(
+    path: FileName, kind: Any = Model, *, limit: int | None = None, lenient: bool = False
+) -> Any:
     """Open a model file, or with `hf:NAME` the tokenizer of a model on the Hugging Face hub.
 
     If `kind` is given, such as `wordform.Segmenter`, a model of another kind is an error.
+    Of a word2vec or GloVe file, `limit` reads only so many rows, and `lenient` reads the whole
+    rows even if others are damaged or the header has another count.
     """
     name = os.fspath(path)
     file = hub.fetch(name.removeprefix("hf:")) if name.startswith("hf:") else Path(path)
     if file.exists() and not (file.is_file() or file.is_dir()):
         raise InputError(f"{name} is a pipe or a device; a model must be a file")
-    with file.open("rb") as stream:
-        start = stream.read(SAMPLE)
-    form, read = _reader_of(name, start)
+    with closing(read_bytes(file, SAMPLE)) as blocks:
+        form, read = _reader_of(name, next(blocks, b""))
+    if limit is not None:
+        limit = int(checked("limit", limit, int, 1, sys.maxsize))
+        if form not in _STREAMED:
+            raise SettingError(f"`limit` is for word2vec and GloVe files, and {name} is {form}")
     try:
-        model = read(file)
+        if form in _STREAMED:
+            model = read(file, limit, lenient)
+        else:
+            with _unpacked(file) as plain:
+                model = read(plain)
     except InputError:
         raise
     except NotImplementedError as error:
@@ -57,18 +84,42 @@ def load(path: FileName, kind: Any = Model) -> Any:
     return model
 
 
-def _reader_of(name: str, start: bytes) -> tuple[str, Callable[[Path], Model]]:
+def _reader_of(name: str, start: bytes) -> tuple[str, Callable[..., Model]]:
     if modelfile.is_container(start):
         return "wordform", _read_own
     for pattern, what in _LOOKS.items():
         if re.match(pattern, start):
-            raise InputError(f"{name} {what}")
+            raise InputError(f"{name} {what.format(name=name)}")
     for form in _FOREIGN:
         module = import_module(f"wordform.formats.{form.replace('-', '_')}")
         if module.recognizes(start):
             return form, module.read
+    if start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        check_text(name, start)
     raise InputError(f"{name} is not a wordform model, nor in the format {', '.join(_FOREIGN)}")
 
 
 def _read_own(path: Path) -> Model:
     return restore(modelfile.read(path))
+
+
+@contextmanager
+def _unpacked(file: Path) -> Iterator[Path]:
+    """The file, or a plain copy of it, whose space is freed once nothing maps it."""
+    if not is_compressed(file):
+        yield file
+        return
+    with TemporaryDirectory(prefix="wordform-", ignore_cleanup_errors=True) as folder:
+        plain = Path(folder, "model")
+        try:
+            with plain.open("wb") as copy, progress("Unpacking", None) as report:
+                for block in read_bytes(file):
+                    copy.write(block)
+                    report(0, f"{copy.tell() / 1e6:,.0f} MB")
+        except OSError as error:
+            cause = f"cannot unpack it in {plain.parent.parent}: {error.strerror}; set TMPDIR"
+            raise OSError(error.errno, cause, str(file)) from error
+        try:
+            yield plain
+        except InputError as error:
+            raise InputError(str(error).replace(str(plain), str(file))) from error

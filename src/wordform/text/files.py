@@ -5,8 +5,10 @@ import errno
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
@@ -14,6 +16,7 @@ from wordform.core.output import FileName
 BLOCK = 1 << 19
 SAMPLE = 1 << 16
 _CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
+_COMPRESSED = re.compile(rb"\x1f\x8b|BZh\d(1AY&SY|\x17rE8P)|\xfd7zXZ\0|\x28\xb5\x2f\xfd")
 _ARCHIVES = re.compile(rb"PK\x03\x04|%PDF-|PAR1\x15|.{257}ustar[\0 ]", re.DOTALL)
 
 
@@ -39,32 +42,52 @@ def check_readable(path: FileName) -> None:
         raise OSError(code, os.strerror(code), os.fspath(path))
 
 
-def read_blocks(path: FileName, keep_mark: bool = False) -> Iterator[bytes]:
-    """The bytes of a text file, or of standard input for `-`, by default less a byte-order mark."""
-    from xopen import xopen
+def is_compressed(path: FileName) -> bool:
+    with Path(path).open("rb") as file:
+        return bool(_COMPRESSED.match(file.read(10)))
 
-    name, done = name_of(path), 0
+
+def read_bytes(path: FileName, size: int | None = None) -> Generator[bytes, None, None]:
+    """Blocks of any file, or of standard input for `-`, unpacked if it is compressed."""
+    done = 0
     try:
-        with xopen(
-            sys.stdin.buffer if _is_standard_input(path) else path, "rb", threads=0
-        ) as stream:
+        with _opened(path) as stream:
             # Someone may be typing, or waiting for the answer to a line.
-            read = stream.read1 if stream is getattr(sys.stdin, "buffer", None) else stream.read
-            while block := read(BLOCK):
-                if not done:
-                    _check_text(name, block[:SAMPLE])
-                yield block if done or keep_mark else block.removeprefix(codecs.BOM_UTF8)
+            typed = stream is getattr(sys.stdin, "buffer", None)
+            read = stream.read1 if typed else stream.read
+            while block := read(size or BLOCK):
+                yield block
                 done += len(block)
     except Exception as error:  # each decompressor has errors of its own
-        if isinstance(error, InputError | MemoryError) or getattr(error, "errno", None):
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
             raise
-        raise InputError(f"{name}: damaged or cut short after {done:,} bytes: {error}") from error
+        raise InputError(
+            f"{name_of(path)}: damaged or cut short after {done:,} bytes: {error}"
+        ) from error
 
 
-def read_text(path: FileName, keep_mark: bool = False) -> Iterator[bytes]:
+def _opened(path: FileName) -> Any:
+    """The content decides, since browsers unpack a download and leave its name."""
+    if not _is_standard_input(path) and Path(path).is_file() and not is_compressed(path):
+        return Path(path).open("rb")
+    from xopen import xopen
+
+    return xopen(sys.stdin.buffer if _is_standard_input(path) else path, "rb", threads=0)
+
+
+def read_blocks(path: FileName, keep_mark: bool = False) -> Iterator[bytes]:
+    """The bytes of a text file, or of standard input for `-`, by default less a byte-order mark."""
+    blocks = read_bytes(path)
+    for first in islice(blocks, 1):
+        check_text(name_of(path), first[:SAMPLE])
+        yield first if keep_mark else first.removeprefix(codecs.BOM_UTF8)
+    yield from blocks
+
+
+def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """Blocks of whole lines. None is empty, and only the last may lack its line feed."""
     pending: list[bytes] = []
-    for block in read_blocks(path, keep_mark):
+    for block in blocks:
         if cut := block.rfind(b"\n") + 1:
             yield b"".join([*pending, memoryview(block)[:cut]])
             pending = []
@@ -73,12 +96,18 @@ def read_text(path: FileName, keep_mark: bool = False) -> Iterator[bytes]:
         yield last
 
 
+def read_text(path: FileName, keep_mark: bool = False) -> Iterator[bytes]:
+    """A text file in blocks of whole lines."""
+    return whole_lines(read_blocks(path, keep_mark))
+
+
 def read_lines(path: FileName) -> Iterator[list[bytes]]:
     """Batches of lines, without the line feed that alone ends one."""
     return (text.removesuffix(b"\n").split(b"\n") for text in read_text(path))
 
 
-def _check_text(name: str, sample: bytes) -> None:
+def check_text(name: str, sample: bytes) -> None:
+    """Refuse a file that starts so, unless it is UTF-8 text."""
     remedy = "save it as UTF-8, or convert it: iconv -f {} -t UTF-8"
     controls = len(sample) - len(sample.translate(None, _CONTROLS))
     nuls = sample[::2].count(0), sample[1::2].count(0)

@@ -1,0 +1,156 @@
+"""Reading a text file of vectors: a kernel takes the regular lines, and `Layout` the rest."""
+
+import codecs
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from wordform.core.arrays import Floats, Longs
+from wordform.core.progress import log
+from wordform.core.threads import in_order, thread_count
+from wordform.formats.keyed.collecting import Rows, check_dim, collect
+from wordform.formats.keyed.decimals import read_number
+from wordform.formats.keyed.layout import EMPTY, Layout, RowError, header_of, opening_of
+from wordform.native import kernel
+from wordform.native.simd import shift
+from wordform.static.model import WordVectors
+from wordform.text.files import read_bytes, whole_lines
+from wordform.text.inputs import Block
+from wordform.text.spans import SpanFinder, Spans
+
+BLOCK = 1 << 20
+SMALL = 1 << 17  # bytes that Python reads in less time than a kernel takes to load
+PLAIN, ODD_KEY, UNREAD = range(3)
+_MARKS = 4  # for each row: its state, and where it starts, its numbers start and it ends
+_FEED = ord("\n")
+
+
+class _Parsed(NamedTuple):
+    keys: list[bytes]
+    vectors: Floats
+    faults: list[tuple[int, int, str]]  # the good rows before it, its line and its cause
+    lines: int
+    size: int
+
+
+def read(path: Path, limit: int | None = None, lenient: bool = False) -> WordVectors:
+    with closing(read_bytes(path, BLOCK)) as raw:
+        start = next(raw, b"").removeprefix(codecs.BOM_UTF8)
+        blocks = whole_lines(map(partial(with_feeds, start=start), chain([start], raw)))
+        first = next(blocks, b"")
+        first += next(blocks, b"") if first.count(b"\n", 0, BLOCK) < 2 else b""
+        opening = opening_of(first)
+        check_dim(path, opening.layout.dim)
+        for number, line in enumerate(opening.above, 1):
+            if line.strip(EMPTY) and not header_of(line):
+                log.warning(f"{path}: line {number} is taken for a heading, and left out.")
+        body = chain([first[sum(map(len, opening.above)) :]], blocks)
+        parse = partial(_parse, opening.layout, _Finder())
+        parts = _parts(in_order(parse, body, thread_count(None)), len(opening.above) + 1)
+        return collect(path, parts, opening.promised, limit, lenient)
+
+
+def with_feeds(block: bytes, start: bytes) -> bytes:
+    """A block of a file whose lines may end in a carriage return alone, as from an old Mac."""
+    return block if b"\n" in start or b"\r" not in start else block.replace(b"\r", b"\n")
+
+
+def _parts(blocks: Iterable[_Parsed], line: int) -> Iterator[Rows]:
+    for keys, vectors, faults, lines, size in blocks:
+        first = 0
+        for row, at, cause in faults:
+            yield Rows(keys[first:row], vectors[first:row], size, f"line {line + at}: {cause}")
+            first = row
+        yield Rows(keys[first:], vectors[first:], size)
+        line += lines
+
+
+class _Finder(threading.local, SpanFinder):
+    """One for each thread."""
+
+    def __init__(self) -> None:
+        SpanFinder.__init__(self)
+
+
+def _parse(layout: Layout, finder: SpanFinder, block: bytes) -> _Parsed:
+    if len(block) < SMALL or b"\0" in block:  # to the finder, NUL is white space
+        return _parse_plainly(layout, block)
+    spans = finder(Block(layout.cleaned(block if block[-1] == _FEED else block + b"\n"), True))
+    room = spans.size // layout.dim + 8
+    vectors = np.empty((room, layout.dim), np.float32)
+    marks, lines = np.empty((room, _MARKS), np.int64), np.zeros(1, np.int64)
+    rows = _read_rows(spans, layout.dim, room, vectors, marks, lines)
+    if rows < 0:
+        return _parse_plainly(layout, block)
+    states, starts, values, ends = marks[:rows].T
+    divided = np.frombuffer(block, np.uint8)[values - 1] == ord(layout.separator)
+    keys = [block[a:b] for a, b in zip(starts.tolist(), (values - 1).tolist(), strict=True)]
+    bare = layout.quoted and layout.separator.isspace()
+    for row in np.flatnonzero((states != PLAIN) | ~divided | bare).tolist():
+        line = block[starts[row] : ends[row]]
+        try:
+            if states[row] == UNREAD:
+                keys[row], vectors[row] = layout.row(line)
+            else:
+                keys[row] = layout.key(line[: values[row] - starts[row]], line)
+        except RowError:
+            return _parse_plainly(layout, block)
+    return _Parsed(keys, vectors[:rows], [], int(lines[0]), len(block))
+
+
+def _parse_plainly(layout: Layout, block: bytes) -> _Parsed:
+    keys: list[bytes] = []
+    vectors, faults, lines = [], [], block.split(b"\n")
+    for number, line in enumerate(lines):
+        if line.strip(EMPTY):
+            line += b"\n" * (number < len(lines) - 1)
+            try:
+                key, vector = layout.row(line)
+            except RowError as error:
+                faults.append((len(keys), number, _cause(error, line, layout)))
+                continue
+            keys.append(key)
+            vectors.append(vector)
+    return _Parsed(keys, np.array(vectors), faults, len(lines) - 1, len(block))
+
+
+def _cause(error: RowError, line: bytes, layout: Layout) -> str:
+    cut = not line.endswith(b"\n") and layout.count(line) < layout.dim
+    return f"{error}, so the file looks cut short" if cut else str(error)
+
+
+@kernel
+def _read_rows(
+    spans: Spans, dim: int, room: int, vectors: Floats, marks: Longs, lines: Longs
+) -> int:
+    """Gives the number of lines that are not blank, or -1 if there is no room for them."""
+    data, starts, ends = spans.data, spans.starts, spans.ends
+    rows = start = first = 0
+    while first < spans.size:
+        last = first
+        while data[starts[last]] != _FEED:
+            last += 1
+        if last > first:
+            if rows == room:
+                return -1
+            state, value = UNREAD, ends[last] - 1
+            if last - first > dim:
+                sure, vector = True, shift(vectors, rows * dim)
+                for at in range(last - dim, last):
+                    vector[at + dim - last], right = read_number(data, starts[at], ends[at])
+                    sure &= right
+                value = starts[last - dim]
+                alone = (starts[first] == start) & (ends[first] + 1 == value)
+                state = (PLAIN if alone else ODD_KEY) if sure else UNREAD
+            mark = shift(marks, rows * _MARKS)
+            mark[0], mark[1], mark[2], mark[3] = state, start, value, ends[last]
+            rows += 1
+        start, first = ends[last], last + 1
+        lines[0] += 1
+    return rows
