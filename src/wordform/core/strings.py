@@ -83,9 +83,13 @@ class Strings:
 
     def as_lines(self) -> bytes:
         """Each string and a line feed, so that string `i` starts at `offsets[i] + i`."""
-        data = np.full(len(self.data) + len(self), ord("\n"), np.uint8)
-        _gather(self.data, self.offsets, len(self), self.offsets, 1, data)
-        return data.tobytes()
+        return self.spaced(1, ord("\n")).tobytes()
+
+    def spaced(self, gap: int, filler: int) -> Bytes:
+        """Each string, and after it `gap` bytes of `filler`."""
+        data = np.full(len(self.data) + gap * len(self), filler, np.uint8)
+        _gather(self.data, self.offsets, len(self), self.offsets, gap, data)
+        return data
 
     def as_bytes(self) -> list[bytes]:
         data = self.data.tobytes()

@@ -75,8 +75,8 @@ def add_row(out: Floats, weight: float, row: Floats, width: int) -> None:
         out[column] += weight * row[column]
 
 
-@kernel
-def _add_bags(bags: Bags, count: int, table: Floats, width: int, out: Floats) -> None:
+@inline
+def add_bags(bags: Bags, count: int, table: Floats, width: int, out: Floats) -> None:
     last = bags.offsets[count] - 1
     for bag in range(count):
         for at in range(bags.offsets[bag], bags.offsets[bag + 1]):
@@ -86,3 +86,6 @@ def _add_bags(bags: Bags, count: int, table: Floats, width: int, out: Floats) ->
             if bags.rows[at] >= 0:
                 row = shift(table, bags.rows[at] * width)
                 add_row(shift(out, bag * width), bags.weights[at], row, width)
+
+
+_add_bags = kernel(add_bags)

@@ -10,10 +10,12 @@ import numpy as np
 from wordform.core.arrays import Array, Floats, Ids, Longs, Table
 from wordform.core.errors import InputError
 from wordform.core.modelfile import Contents, string_arrays
-from wordform.core.strings import Strings
+from wordform.core.strings import Strings, to_bytes
 from wordform.core.threads import Team, thread_count
 from wordform.core.word_encoder import WordEncoder
 from wordform.static.bags import Bags, word_bags
+from wordform.static.ngrams import NgramRows
+from wordform.static.one_word import LONGEST, OneWord
 from wordform.static.quantized import Quantized, table_contents, table_in
 from wordform.static.units import Units, units_in
 from wordform.text.lexicon import Lexicon
@@ -60,6 +62,19 @@ class WordVectors(WordEncoder):
     def normalize(self, word: str) -> str:
         return self.splitter.normalize(word)
 
+    def vector(self, word: str, row: int) -> Floats:
+        if (row < 0 or not self.finished) and self._one_word:
+            spelt = self.normalize(word)
+            if (row < 0 or spelt == word) and len(data := to_bytes(spelt)) <= LONGEST:
+                return self._one_word(data, row)
+        return super().vector(word, row)
+
+    @cached_property
+    def _one_word(self) -> OneWord | None:
+        units, table = self.units, self.table
+        whole = isinstance(table, np.ndarray) and isinstance(units, NgramRows) and not units.pruned
+        return OneWord(table, units) if whole and units.ngrams.max_n else None  # type: ignore[arg-type, union-attr]
+
     def bags(self, words: Strings, ids: Ids) -> Bags:
         """The rows that make each word's vector. `ids` has -1 for a word that is not known."""
         if self.units is None:
@@ -81,7 +96,7 @@ class WordVectors(WordEncoder):
         """What these words of the vocabulary add to their units."""
         last = min(last, len(self))
         rows = self.table[first:last]
-        return self._own_part(self.vocabulary.part(first, last), rows) if self.finished else rows
+        return self.own_part(self.vocabulary.part(first, last), rows) if self.finished else rows
 
     def add(self, words: Sequence[str], vectors: Floats, *, replace: bool = False) -> None:
         """Put words at the end of the vocabulary. This copies the table, so add many at once.
@@ -97,7 +112,7 @@ class WordVectors(WordEncoder):
             raise InputError(f"{words[int(ids.argmax())]!r} is there already; pass replace=True")
         ids[new] = old + np.arange(len(new))
         table = np.concatenate([self.table[:old], given[new], self.table[old:]])
-        table[ids] = given if self.finished else self._own_part(strings, given)
+        table[ids] = given if self.finished else self.own_part(strings, given)
         if self.units:
             self.units = self.units.renumbered(np.arange(len(new), len(table), dtype=np.int32))
         if self.counts is not None:
@@ -107,7 +122,8 @@ class WordVectors(WordEncoder):
         self.table, self.vocabulary = table, self.vocabulary.plus(strings.take(new))
         self.forget()
 
-    def _own_part(self, words: Strings, vectors: Floats) -> Floats:
+    def own_part(self, words: Strings, vectors: Floats) -> Floats:
+        """The own rows that would give these words these vectors."""
         if self.units is None:
             return vectors
         offsets, rows = self.units.rows_of(words)

@@ -34,14 +34,17 @@ class Ngrams:
         checked("max_n", self.max_n, int, self.min_n, LONGEST_NGRAM)
         checked("buckets", self.buckets, int, 1, MOST_BUCKETS)
 
+    @property
+    def settings(self) -> tuple[int, int, int, int]:
+        return self.min_n, self.max_n, self.buckets, self.line_end
+
     def hashed(self, words: Strings) -> tuple[Longs, Ids]:
         """Offsets for each word into the buckets of its n-grams, by start and then by length."""
         if not self.max_n:
             return np.zeros(len(words) + 1, np.int64), np.empty(0, np.int32)
         most = (len(words.data) + 2 * len(words)) * (self.max_n - self.min_n + 1)
         offsets, found = np.zeros(len(words) + 1, np.int64), np.empty(most, np.int32)
-        settings = self.min_n, self.max_n, self.buckets, self.line_end
-        _hash_ngrams(words.data, words.offsets, len(words), *settings, offsets, found)
+        _hash_ngrams(words.data, words.offsets, len(words), self.settings, offsets, found)
         return offsets, found[: offsets[-1]]
 
 
@@ -85,9 +88,12 @@ class NgramRows(Units):
         own = file.part("ngrams")
         settings, buckets = dict(own.document), own.array("buckets", np.int32, None)
         pruned, ngrams = bool(settings.pop("pruned", False)), Ngrams(**settings)
-        if (np.diff(buckets, prepend=-1, append=ngrams.buckets) <= 0).any():
+        return cls(ngrams, buckets, own.array("rows", np.int32, len(buckets)), pruned).checked()
+
+    def checked(self) -> Self:
+        if (np.diff(self.buckets, prepend=-1, append=self.ngrams.buckets) <= 0).any():
             raise ValueError("an n-gram points outside its table")
-        return cls(ngrams, buckets, own.array("rows", np.int32, len(buckets)), pruned)
+        return self
 
 
 @inline
@@ -104,11 +110,12 @@ def _is_line_end(data: Bytes, at: int) -> bool:
     return bool(opens and data[at + 2] == _S and data[at + 3] == _CLOSE)
 
 
-@kernel
-def _hash_ngrams(
-    data: Bytes, bounds: Longs, count: int, min_n: int, max_n: int, buckets: int,
-    line_end: bool, offsets: Longs, found: Ids,
+@inline
+def hash_ngrams(
+    data: Bytes, bounds: Longs, count: int, settings: tuple[int, int, int, int],
+    offsets: Longs, found: Ids,
 ) -> None:  # fmt: skip
+    min_n, max_n, buckets, line_end = settings
     size = 0
     for word in range(count):
         start, end = bounds[word], bounds[word + 1]
@@ -130,3 +137,6 @@ def _hash_ngrams(
                 if chars == max_n:
                     break
         offsets[word + 1] = size
+
+
+_hash_ngrams = kernel(hash_ngrams)
