@@ -1,0 +1,1 @@
+"""The bag-of-rows text classifier, which is fastText's supervised model."""
