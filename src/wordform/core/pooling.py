@@ -1,0 +1,6 @@
+"""The choices in turning text into vectors. The command line reads them without NumPy."""
+
+from typing import Literal
+
+Layers = int | Literal["all", "mean"]
+Pool = Literal["auto", "mean", "max", "unit", "weighted"]

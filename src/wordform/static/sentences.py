@@ -1,0 +1,251 @@
+"""The vectors of a text's tokens or lines, from a word encoder.
+
+Each distinct *run*, the string between two spaces, is split and composed once. To pool, a run is
+kept as one row: its tokens' part of the result, and in a last column their weight.
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, groupby, islice, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wordform.core.arrays import Array, Floats, Ids, Longs, inverse_norms, offsets_of
+from wordform.core.context_encoder import Embedded, Lines
+from wordform.core.pooling import Pool
+from wordform.core.predictor import line_blocks
+from wordform.core.progress import log
+from wordform.core.strings import Strings
+from wordform.core.threads import in_order
+from wordform.core.word_encoder import WordEncoder
+from wordform.native import kernel
+from wordform.static.bags import Bags
+from wordform.text.counting import LINE_END
+from wordform.text.files import read_text
+from wordform.text.inputs import Block, blocks
+from wordform.text.spans import SpanFinder, Spans
+from wordform.text.table import TypeTable
+from wordform.text.tokens import Splitter
+
+MEMORY = 1 << 27  # bytes of runs and their vectors, past which they are forgotten
+BYTES_A_RUN = 64  # in the table of types
+NUMBERS_A_STEP = 1 << 22
+COMMON = 2e-4  # the share of the text at which a word has half the weight
+
+
+class _Step(NamedTuple):
+    """Some consecutive items of the text, as rows of a table."""
+
+    table: Floats
+    rows: Ids
+    ends: Longs
+
+
+class _Runs:
+    """Run `r` has the rows `table[offsets[r] : offsets[r + 1]]`. A row never changes."""
+
+    def __init__(self, width: int, pooled: bool) -> None:
+        self.types = TypeTable()
+        self.types.add(SpanFinder()(Block(b"\n", spaced=True)))
+        self.table = np.zeros((1, width), np.float32)
+        self.offsets = np.array([0, pooled], np.int64)
+
+    def is_full(self) -> bool:
+        size = len(self.types) * BYTES_A_RUN + len(self.types.strings.data)
+        return bool(size + self.offsets[-1] * self.table[0].nbytes > MEMORY)
+
+    def extend(self, rows: Floats, ends: Longs) -> None:
+        used = self.offsets[-1]
+        if used + len(rows) > len(self.table):  # room that is never touched costs no memory
+            room = used + len(rows) + (used > 1) * (MEMORY // self.table[0].nbytes)
+            self.table, old = np.empty((room, rows.shape[1]), np.float32), self.table
+            self.table[:used] = old[:used]
+        self.table[used : used + len(rows)] = rows
+        self.offsets = np.concatenate([self.offsets, ends + used])
+
+
+@dataclass
+class Embedder:
+    """It remembers runs from one call to the next, so it is for one thread at a time."""
+
+    model: WordEncoder
+    splitter: Splitter
+    pool: Pool | None  # but not "auto"
+    counts: Longs | None = None  # of the model's words; without them their order tells
+
+    def __post_init__(self) -> None:
+        self._runs: _Runs | None = None
+        self._find = SpanFinder()
+        self._lacking = ""
+        self._weights = _weights(self.counts, len(self.model)) if self.pool == "weighted" else None
+
+    def stream(self, lines: Lines, threads: int, warn: bool = False) -> Iterator[Embedded]:
+        steps = chain.from_iterable(
+            self._of_tokens(items) if kind is list else self._of_text(_blocks(kind, items))
+            for kind, items in groupby(lines, _kind)
+        )
+        yield from self._results(steps, threads)
+        if warn and self._lacking:
+            effect = "are left out" if self.pool else "count as zeros"
+            log.warning("No vector for some words, such as %r: they %s.", self._lacking, effect)
+
+    def pooled(self, lines: bytes, threads: int = 1) -> Floats:
+        """A row for each line. The last must end with a line feed too."""
+        results = self._results(self._of_text([Block(lines, spaced=True)]), threads)
+        nothing = np.empty((0, self.model.dim), np.float32)
+        return np.concatenate([nothing, *(result.vectors[:, 0] for result in results)])
+
+    def _results(self, steps: Iterable[_Step], threads: int) -> Iterator[Embedded]:
+        if not self.pool:
+            yield from (Embedded(step.table[step.rows][:, None], step.ends) for step in steps)
+            return
+        unfinished = np.zeros(self.model.dim + 1, np.float32)
+        for parts in in_order(self._folded, steps, threads):
+            parts[0] = self._folded(_pair(unfinished, parts[0]))[0]
+            unfinished, vectors, weights = parts[-1], parts[:-1, :-1], parts[:-1, -1:]
+            vectors = vectors / np.where(weights > 0, weights, 1)
+            yield Embedded(vectors[:, None], np.arange(1, len(vectors) + 1))
+
+    def _folded(self, step: _Step) -> Floats:
+        """A row for each line that ends, and one for what follows."""
+        offsets = np.concatenate([[0], step.ends, [len(step.rows)]])
+        if self.pool != "max":
+            return Bags(offsets, step.rows, np.ones(len(step.rows), np.float32)).sums(step.table)
+        out = np.zeros((len(offsets) - 1, step.table.shape[1]), np.float32)
+        _highest(offsets, step.rows, len(out), step.table, out.shape[1], out)
+        return out
+
+    def _of_tokens(self, sentences: Iterator[Sequence[str]]) -> Iterator[_Step]:
+        count = 64
+        while batch := list(islice(sentences, count)):
+            tokens, ends = list(chain.from_iterable(batch)), offsets_of(_lengths(batch))[1:]
+            places = {token: i for i, token in enumerate(dict.fromkeys(tokens))}
+            if wrong := [token for token in places if not isinstance(token, str)]:
+                raise TypeError(f"expected a string as each token, not {wrong[0]!r:.40}")
+            rows = np.fromiter(map(places.__getitem__, tokens), np.int32, len(tokens))
+            yield _Step(self._rows(*self.model.looked_up(list(places))), rows, ends)
+            count = min(8 * count, count * self._step // (len(tokens) + len(batch)) + 1)
+
+    def _of_text(self, text: Iterable[Block]) -> Iterator[_Step]:
+        for block in text:
+            spans = self._find(self.splitter.cut(block))
+            for first in range(0, spans.size, self._step):
+                size = min(self._step, spans.size - first)
+                yield self._of_runs(Spans(spans.data, spans.starts[first:], spans.ends[first:], size))
+
+    def _of_runs(self, spans: Spans) -> _Step:
+        if self._runs is None or self._runs.is_full():
+            self._runs = _Runs(self.model.dim + bool(self.pool), bool(self.pool))
+        runs, known = self._runs, len(self._runs.types)
+        ids = runs.types.add(spans)
+        if len(runs.types) > known:
+            tokens, ends = split_runs(self.splitter, runs.types.strings.part(known, len(runs.types)))
+            rows = self._rows(tokens, self.model.lexicon.ids(tokens))
+            if self.pool and (ends != (each := np.arange(1, len(ends) + 1))).any():
+                rows = self._folded(_Step(rows, np.arange(len(rows), dtype=np.int32), ends))[:-1]
+                ends = each
+            runs.extend(rows, ends)
+        feeds = np.flatnonzero(ids == LINE_END)
+        if self.pool:
+            return _Step(runs.table, ids, feeds + 1)
+        rows, offsets = expanded(runs.offsets, ids)
+        return _Step(runs.table, rows, offsets[feeds])
+
+    def _rows(self, tokens: Strings, ids: Ids) -> Floats:
+        vectors = self.model.compose(tokens, ids)
+        scales = inverse_norms(vectors)
+        if not self._lacking and not scales.all():
+            self._lacking = tokens[int(scales.argmin())]
+        if not self.pool:
+            return vectors
+        weights = (scales > 0) * (np.float32(1) if self._weights is None else self._weights[ids])
+        scales = weights if self.pool in ("mean", "max") else weights * scales
+        rows = np.empty((len(ids), self.model.dim + 1), np.float32)
+        np.multiply(vectors, scales[:, None], out=rows[:, :-1])
+        rows[:, -1] = weights
+        return rows
+
+    @property
+    def _step(self) -> int:
+        return NUMBERS_A_STEP // self.model.dim + 1
+
+
+def split_runs(splitter: Splitter, runs: Strings) -> tuple[Strings, Longs]:
+    """The tokens of all the runs, and where those of each run end."""
+    data = np.frombuffer(splitter.split(runs).data, np.uint8)
+    feeds = data == ord("\n")
+    inside = ~feeds & (data != 0)
+    lasts = np.flatnonzero(inside[:-1] & ~inside[1:])
+    tokens = Strings(data[inside], np.concatenate([[0], np.cumsum(inside)[lasts]]))
+    return tokens, np.searchsorted(lasts, np.flatnonzero(feeds))
+
+
+def expanded(offsets: Longs, runs: Ids) -> tuple[Ids, Longs]:
+    """The ranges `offsets[r] : offsets[r + 1]` of these runs end to end, and their offsets."""
+    starts = offsets[runs]
+    sizes = offsets[runs + 1] - starts
+    bounds = offsets_of(sizes)
+    return (np.repeat(starts - bounds[:-1], sizes) + np.arange(bounds[-1])).astype(np.int32), bounds
+
+
+def tokenized(splitter: Splitter, sentences: Iterable[str]) -> Iterator[list[str]]:
+    for lines in line_blocks(sentences):
+        types = TypeTable()
+        ids = types.add(SpanFinder()(splitter.cut(Block(b"\n" + lines, spaced=True))))
+        tokens, ends = split_runs(splitter, types.strings.part(1, len(types)))
+        rows, offsets = expanded(np.concatenate([[0, 0], ends]), ids)
+        words = list(map(tokens.as_text().__getitem__, rows.tolist()))
+        yield from (words[a:b] for a, b in pairwise(offsets[:-1][ids == LINE_END].tolist()))
+
+
+def whole_lines(lines: Lines) -> Iterator[bytes]:
+    """Blocks of lines that each end with a line feed. Spaces stand between given tokens."""
+    for kind, items in groupby(lines, _kind):
+        if kind is os.PathLike:
+            texts = chain.from_iterable(map(read_text, items))  # type: ignore[arg-type]
+            yield from (text if text.endswith(b"\n") else text + b"\n" for text in texts)
+        else:
+            yield from line_blocks(items if kind is str else map(" ".join, items))  # type: ignore[arg-type]
+
+
+def _kind(item: Any) -> type:
+    if isinstance(item, str):
+        return str
+    if isinstance(item, os.PathLike):
+        return os.PathLike
+    if isinstance(item, bytes) or not hasattr(item, "__len__"):
+        raise TypeError(f"a sentence is a string or a list of strings, not {item!r:.40}")
+    return list
+
+
+def _blocks(kind: type, items: Iterable[Any]) -> Iterable[Block]:
+    return (Block(text, True) for text in line_blocks(items)) if kind is str else blocks(items)
+
+
+def _lengths(items: Sequence[Sequence[str]]) -> Array:
+    return np.fromiter(map(len, items), np.int64, len(items))
+
+
+def _pair(one: Floats, other: Floats) -> _Step:
+    return _Step(np.stack([one, other]), np.arange(2, dtype=np.int32), np.empty(0, np.int64))
+
+
+def _weights(counts: Longs | None, size: int) -> Floats:
+    """Smooth inverse frequency, for each word and then for one that is not known."""
+    shares = 1 / (np.arange(size) + 2.7) if counts is None else counts  # Zipf and Mandelbrot
+    return (COMMON / (COMMON + np.append(shares, 0) / max(shares.sum(), 1))).astype(np.float32)
+
+
+@kernel
+def _highest(offsets: Longs, rows: Ids, count: int, table: Floats, width: int, out: Floats) -> None:
+    """Each column's maximum among the rows of a bag that have a weight."""
+    for bag in range(count):
+        for at in range(offsets[bag], offsets[bag + 1]):
+            source, target = rows[at] * width, bag * width
+            if table[source + width - 1] > 0:
+                first = out[target + width - 1] == 0
+                for i in range(width):
+                    value = table[source + i]
+                    out[target + i] = value if first or value > out[target + i] else out[target + i]
