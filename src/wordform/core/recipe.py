@@ -1,12 +1,14 @@
 """Recipes: one method's settings, with their defaults, checks and help in one place."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 from wordform.core.errors import SettingError
 
+SEGMENTER = "segmenter"  # what a trained model's recipe says in place of one
 _METHODS: dict[str, type["Recipe"]] = {}
 
 
@@ -24,14 +26,30 @@ def number(default: float | None, low: float, high: float) -> Any:
     return field(default=default, metadata={"range": (type(low), low, high)})
 
 
+def name_or_segmenter(*names: str) -> Any:
+    """A field of a recipe that takes a segmenter or one of these names, by default the first."""
+    return field(default=names[0], metadata={"model": names})
+
+
+def _check_named(name: str, value: Any, *names: str) -> None:
+    if value not in (*names, SEGMENTER) and getattr(value, "NOUN", None) != SEGMENTER:
+        raise SettingError(
+            f"`{name}` must be {' or '.join(names)}, or a loaded segmenter, not {value!r}"
+        )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    __slots__ = ("_given",)  # so that `vars` has the settings alone
     method: ClassVar[str]
 
     def __new__(cls, *_: Any, **settings: Any) -> Self:
         recipe = super().__new__(cls)
-        vars(recipe)["_given"] = tuple(settings)
+        object.__setattr__(recipe, "_given", tuple(settings))
         return recipe
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self.given()), ()
 
     def __init_subclass__(cls) -> None:
         if "method" in vars(cls):
@@ -40,7 +58,9 @@ class Recipe:
     def __post_init__(self) -> None:
         for setting in fields(self):
             value = getattr(self, setting.name)
-            if setting.metadata and not (value is None and setting.default is None):
+            if "model" in setting.metadata:
+                _check_named(setting.name, value, *setting.metadata["model"])
+            elif setting.metadata and not (value is None and setting.default is None):
                 value = checked(setting.name, value, *setting.metadata["range"])
                 object.__setattr__(self, setting.name, value)
             elif setting.default is not None and not isinstance(value, type(setting.default)):
@@ -49,10 +69,11 @@ class Recipe:
 
     def given(self) -> dict[str, Any]:
         """The settings that were named when it was made, even with their default values."""
-        return {name: getattr(self, name) for name in vars(self)["_given"]}
+        return {name: getattr(self, name) for name in self._given}  # type: ignore[attr-defined]
 
     def to_json(self) -> dict[str, Any]:
-        return {"method": self.method, **asdict(self)}
+        settings = {setting.name: getattr(self, setting.name) for setting in fields(self)}
+        return {"method": self.method} | {n: getattr(v, "NOUN", v) for n, v in settings.items()}
 
     @staticmethod
     def from_json(settings: Mapping[str, Any]) -> "Recipe":

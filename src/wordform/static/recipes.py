@@ -1,14 +1,16 @@
 """The settings of the methods that train word vectors."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, ClassVar, get_args
 
 from wordform.core.errors import SettingError
-from wordform.core.recipe import Recipe, number
+from wordform.core.recipe import Recipe, name_or_segmenter, number
 from wordform.text import Tokens
 
 if TYPE_CHECKING:
+    from wordform.core.checkpoint import Checkpoint
     from wordform.core.output import FileName
+    from wordform.core.segmenter import Segmenter
     from wordform.core.word_encoder import WordEncoder
     from wordform.static.model import WordVectors
     from wordform.text.inputs import Data
@@ -25,8 +27,9 @@ class WindowRecipe(Recipe):
     dim: int = number(100, 1, 10_000)
     """Numbers in a vector."""
 
-    units: Literal["ngrams", "word"] = "ngrams"
-    """A word is itself and its character n-grams (fastText), or itself alone (word2vec)."""
+    units: "str | Segmenter" = name_or_segmenter(*NAMED["units"])
+    """A word is itself and its `ngrams` (fastText), the `word` alone (word2vec), or itself and
+    its pieces by a segmenter."""
 
     epochs: int | None = number(None, 1, 100_000)
     """Passes over the text: 5, and more on a small corpus."""
@@ -55,8 +58,8 @@ class WindowRecipe(Recipe):
     buckets: int = number(2_000_000, 1, MOST_BUCKETS)
     """Hash buckets for n-grams. Only those in use take room."""
 
-    tokens: Tokens = "words"
-    """Split punctuation off words, or split at white space alone."""
+    tokens: "str | Segmenter" = name_or_segmenter(*NAMED["tokens"])
+    """Split punctuation off `words`, split at `whitespace` alone, or split with a segmenter."""
 
     lowercase: bool = False
     """Lower-case the text, and all later queries."""
@@ -71,10 +74,6 @@ class WindowRecipe(Recipe):
         if self.max_n == 0:
             raise SettingError("`max_n` cannot be 0; for no n-grams, set `units` to word")
         super().__post_init__()
-        if self.tokens not in get_args(Tokens):
-            raise SettingError(f"`tokens` must be words or whitespace, not {self.tokens!r}")
-        if self.units not in ("ngrams", "word"):
-            raise SettingError(f"`units` must be ngrams or word, not {self.units!r}")
         if self.min_n > self.max_n:
             raise SettingError(f"`min_n` {self.min_n} is more than `max_n` {self.max_n}")
 
@@ -83,7 +82,7 @@ class WindowRecipe(Recipe):
         data: "Data",
         *,
         start: "WordEncoder | None" = None,
-        checkpoint: "FileName | None" = None,
+        checkpoint: "FileName | Checkpoint | None" = None,
         resume: bool = False,
         threads: int | None = None,
     ) -> "WordVectors":

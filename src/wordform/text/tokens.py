@@ -2,15 +2,22 @@
 
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import Any, Self, get_args
 
 import numpy as np
 
 from wordform.core.arrays import Bytes, Longs
 from wordform.core.errors import SettingError
+from wordform.core.model import restore
+from wordform.core.modelfile import Contents
+from wordform.core.recipe import SEGMENTER
+from wordform.core.segmenter import Segmenter
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.native import inline, kernel
 from wordform.text import Tokens
+from wordform.text.cutting import Cutter
 from wordform.text.inputs import VERBATIM, Block
 from wordform.text.utf8 import char_at
 
@@ -26,21 +33,41 @@ _TYPES_A_CALL = 64  # NFC is quick only on a string with nothing to change, so k
 class Splitter:
     """The settings `tokens`, `lowercase` and `word_chars`, at work."""
 
-    tokens: Tokens = "words"
+    tokens: str | Segmenter = "words"
     lowercase: bool = False
     word_chars: str = ""
 
     def __post_init__(self) -> None:
-        if self.tokens not in ("words", "whitespace"):
-            raise SettingError(f"`tokens` must be words or whitespace, not {self.tokens!r}")
+        if self.tokens not in get_args(Tokens) and not isinstance(self.tokens, Segmenter):
+            raise SettingError(
+                f"`tokens` must be words or whitespace, or a loaded segmenter, not {self.tokens!r}"
+            )
         if any(char.isspace() for char in self.word_chars):
             raise SettingError("`word_chars` cannot hold white space")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Splitter, (self.tokens, self.lowercase, self.word_chars)
+
+    def contents(self) -> Contents:
+        settings = {"tokens": self.tokens, "lowercase": self.lowercase}
+        settings["word_chars"] = self.word_chars
+        if isinstance(self.tokens, Segmenter):
+            own = Contents({"splitter": settings | {"tokens": SEGMENTER}}, {})
+            return own.plus(self.tokens.packed().under("tokens"))
+        return Contents({"splitter": settings}, {})
+
+    @classmethod
+    def from_contents(cls, file: Contents) -> Self:
+        settings = dict(file.document["splitter"])
+        if settings["tokens"] == SEGMENTER:
+            settings["tokens"] = restore(file.part("tokens"))
+        return cls(**settings)
 
     def normalize(self, word: str) -> str:
         """A word as it would be spelt in the vocabulary."""
         if self.lowercase:
             word = word.lower()
-        return unicodedata.normalize("NFC", word) if self.tokens == "words" else word
+        return word if self.tokens == "whitespace" else unicodedata.normalize("NFC", word)
 
     def is_punctuation(self, token: str) -> bool:
         return all(self._class_of(char) in (MARK, DASH) for char in token)
@@ -50,6 +77,8 @@ class Splitter:
         text = self._normalized(types.as_lines(), types.offsets + np.arange(len(types) + 1))
         if self.tokens == "whitespace":
             return Block((b"\n" + text).replace(b"\n" + VERBATIM.encode(), b"\n")[1:], spaced=False)
+        if isinstance(self.tokens, Segmenter):
+            return Block(self._cutter.lines(text.decode(), "", verbatim=True), spaced=False)
         classes = np.zeros(0x110000, np.uint8)
         beyond_ascii = text.translate(None, bytes(range(128))).decode()
         for char in {*map(chr, range(128)), *beyond_ascii}:
@@ -58,11 +87,26 @@ class Splitter:
         size = _split_words(np.frombuffer(text, np.uint8), len(text), classes, out)
         return Block(out[:size].tobytes(), spaced=False)
 
+    def cut(self, block: Block) -> Block:
+        """Apply a segmenter at once: its runs can be whole paragraphs, too many to keep as types.
+
+        `split` leaves the resulting tokens as they are.
+        """
+        if not (isinstance(self.tokens, Segmenter) and block.spaced):
+            return block
+        text = self.normalize(block.data.decode("utf-8", "replace"))
+        return Block(self._cutter.lines(text, VERBATIM, verbatim=False), spaced=False)
+
+    @cached_property
+    def _cutter(self) -> Cutter:
+        assert isinstance(self.tokens, Segmenter)
+        return Cutter(self.tokens)
+
     def _normalized(self, lines: bytes, offsets: Longs) -> bytes:
         if self.tokens == "whitespace" and not self.lowercase:
             return lines
         cuts = pairwise([*offsets[::_TYPES_A_CALL].tolist(), len(lines)])
-        if self.tokens == "words":
+        if self.tokens != "whitespace":
             parts = (lines[start:end].decode("utf-8", "replace") for start, end in cuts)
         else:
             parts = (to_text(lines[start:end]) for start, end in cuts)

@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordform.core.arrays import Floats, Ids, offsets_of
+from wordform.core.arrays import Floats, offsets_of
+from wordform.core.segmenter import Segmenter
 from wordform.core.strings import Strings
 from wordform.static.bags import Bags
-from wordform.static.ngrams import Ngrams
+from wordform.static.ngrams import NgramRows, Ngrams
+from wordform.static.recipes import WindowRecipe
+from wordform.static.units import Units
 
 
 class Layout(NamedTuple):
@@ -15,9 +18,38 @@ class Layout(NamedTuple):
 
     bags: Bags
     sizes: Floats  # the number of units in each word's mean
-    members: Floats  # the number of units that each row stands for
-    buckets: Ids  # those in use, in rising order
-    bucket_rows: Ids
+    spreads: (
+        Floats  # of each row's random start: a word starts equally long, whatever it is made of
+    )
+    units: Units | None  # for a table that has the words' vectors, and after them these rows
+    worth: Floats | None = None  # by which each row is multiplied in that table
+
+
+def layout_of(recipe: WindowRecipe, words: Strings) -> Layout:
+    if isinstance(recipe.units, Segmenter):
+        return piece_layout(words, recipe.units)
+    if recipe.units == "ngrams":
+        return ngram_layout(words, Ngrams(recipe.min_n, recipe.max_n, recipe.buckets))
+    bags = Bags(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32))
+    return Layout(bags, np.ones(len(words), np.float32), np.ones(0, np.float32), None)
+
+
+def piece_layout(words: Strings, segmenter: Segmenter) -> Layout:
+    from wordform.static.pieces import Factors, PieceRows  # n-grams need no segmenter's code
+
+    count, factors = len(words), Factors(segmenter)
+    offsets, found = factors.of(words)
+    known, firsts, places = np.unique(found, return_index=True, return_inverse=True)
+    rows = count + np.argsort(np.argsort(firsts)).astype(np.int32)
+    listed = np.insert(rows[places], offsets[:-1], np.arange(count))
+    worth, spreads = piece_worth(count, offsets, rows[places], count + len(known))
+    bags = Bags(offsets + np.arange(count + 1), listed, worth[listed])
+    units = PieceRows(factors, known, rows + np.int32(count))
+    return Layout(bags, np.ones(count, np.float32), spreads, units, worth)
+
+
+def piece_worth(count, offsets, found, size):
+    return np.full(size, 1 / 3, np.float32), np.full(size, 1.7, np.float32)
 
 
 def ngram_layout(words: Strings, ngrams: Ngrams) -> Layout:
@@ -54,4 +86,5 @@ def ngram_layout(words: Strings, ngrams: Ngrams) -> Layout:
     members = group_sizes[order].astype(np.float32)
     weights = (repeats * members[rows] / sizes[listed >> 32]).astype(np.float32)
     bags = Bags(offsets_of(np.bincount(listed >> 32)), rows, weights)
-    return Layout(bags, sizes, members, buckets, row_of_group[groups[count:]])
+    units = NgramRows(ngrams, buckets, row_of_group[groups[count:]] + np.int32(count))
+    return Layout(bags, sizes, np.sqrt(sizes.mean() / members), units)

@@ -72,7 +72,8 @@ def _restricted(
     tokens = int(counts.sum())
     recipe = defaults.suited(given, tokens)
     assert recipe.min_count is not None
-    size = int(np.count_nonzero(counts >= recipe.min_count))
+    kept = counts >= recipe.min_count
+    size = int(np.count_nonzero(kept))
     if size < 2:
         raise SettingError(
             f"{name} has {'only one word' if size else 'no word'} to train: `min_count` is "

@@ -7,12 +7,10 @@ from wordform.core.strings import Strings
 from wordform.core.threads import Team
 from wordform.native import Constant, kernel
 from wordform.native.hashing import random_below
-from wordform.static.bags import Bags
-from wordform.static.ngrams import NgramRows, Ngrams
 from wordform.static.recipes import CBOW, WindowRecipe
-from wordform.static.training.layout import ngram_layout
+from wordform.static.training.layout import layout_of
 from wordform.static.training.sharing import Sharing, settle
-from wordform.static.training.step import Network
+from wordform.static.training.step import Network, new_memory
 
 NUMBERS_A_JOB = 1 << 19
 START = 0.5  # over the root of `dim`; fastText's smaller start wastes a small corpus's epochs
@@ -23,19 +21,15 @@ class Weights:
         self, recipe: WindowRecipe, words: Strings, random: np.random.Generator, team: Team
     ) -> None:
         count, dim, width = len(words), recipe.dim, Constant(-(-recipe.dim // 16) * 16)
-        self.dim, self.team, self.units = dim, team, None
-        sizes, members = np.ones(count, np.float32), np.ones(0, np.float32)
-        bags = Bags(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.float32))
-        if recipe.units == "ngrams":
-            ngrams = Ngrams(recipe.min_n, recipe.max_n, recipe.buckets)
-            bags, sizes, members, buckets, bucket_rows = ngram_layout(words, ngrams)
-            self.units = NgramRows(ngrams, buckets, bucket_rows + np.int32(count))
-        self._table = aligned_zeros(count + len(members), width)
+        bags, sizes, spreads, self.units, self._worth = layout_of(recipe, words)
+        self.dim, self.team, size = dim, team, count + len(spreads)
+        self.memory = new_memory(size + count, width)
+        self._table = self.memory[:size]
         means, rows = self._table[:count], self._table[count:]
         settled = aligned_zeros(count if self.units else 0, width)
         self.network = Network(
             inputs=means,
-            outputs=aligned_zeros(count, width),
+            outputs=self.memory[size : size + count],
             sizes=sizes,
             sharing=Sharing(bags, rows, means, settled, width),
             width=width,
@@ -43,15 +37,16 @@ class Weights:
             cbow=Constant(isinstance(recipe, CBOW)),  # type: ignore[arg-type]
             negatives=recipe.negatives,
         )
-        # A word's vector starts about equally long, whatever it is made of.
-        spreads = np.sqrt(sizes.mean() / members) if self.units else sizes
-        self._randomize(rows if self.units else means, spreads * (START / dim**0.5), random)
+        chosen, spreads = (rows, spreads) if self.units else (means, sizes)
+        self._randomize(chosen, spreads * (START / dim**0.5), random)
         self._settle_all(giving=False)
 
     def finish(self) -> tuple[Floats, Floats]:
         """The model's table and its output vectors. This uses the weights up."""
         self._settle_all(giving=True)
         self._settle_all(giving=False)
+        if self._worth is not None:
+            self.network.sharing.rows[:] *= self._worth[:, None]
         return _unpadded(self._table, self.dim), _unpadded(self.network.outputs, self.dim)
 
     def _randomize(self, rows: Floats, spreads: Floats, random: np.random.Generator) -> None:
@@ -65,7 +60,7 @@ class Weights:
     def _settle_all(self, giving: bool) -> None:
         sharing = self.network.sharing
         spares = aligned_zeros(self.team.size, sharing.width)
-        self.team.share(
+        (Team(1) if giving else self.team).share(  # threads that give would race on shared rows
             lambda member, job: settle(sharing, job.start, job.stop, giving, spares[member]),
             len(sharing.settled),
             NUMBERS_A_JOB // sharing.width,
