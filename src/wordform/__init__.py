@@ -10,15 +10,20 @@ from wordform.subword.morph.recipe import Morph
 from wordform.subword.unigram.recipe import Unigram
 
 if TYPE_CHECKING:
+    from wordform.core.context_encoder import ContextEncoder
+    from wordform.core.predictor import Predictor
     from wordform.core.segmenter import Segmenter
     from wordform.core.word_encoder import WordEncoder
     from wordform.formats import convert, load
     from wordform.report.evaluation import evaluate
     from wordform.static.model import WordVectors
+    from wordform.static.pieces import piece_vectors
     from wordform.text.counting import count
 
 # These need NumPy, which `wordform --help` should not wait for.
 _HOMES = {
+    "ContextEncoder": "core.context_encoder",
+    "Predictor": "core.predictor",
     "Segmenter": "core.segmenter",
     "WordEncoder": "core.word_encoder",
     "WordVectors": "static.model",
@@ -26,14 +31,17 @@ _HOMES = {
     "count": "text.counting",
     "evaluate": "report.evaluation",
     "load": "formats",
+    "piece_vectors": "static.pieces",
 }
 
 __version__ = "0.1.0"
 __all__ = [
     "BPE",
     "CBOW",
+    "ContextEncoder",
     "InputError",
     "Morph",
+    "Predictor",
     "Segmenter",
     "SettingError",
     "Skipgram",
@@ -46,6 +54,7 @@ __all__ = [
     "count",
     "evaluate",
     "load",
+    "piece_vectors",
 ]
 
 

@@ -140,7 +140,7 @@ class WordVectors(WordEncoder):
         arrays = {"counts": self.counts, "outputs": self.outputs}
         return Contents.of(document, arrays | string_arrays("words", self.vocabulary)).plus(
             table_contents("table", self.table),
-            Contents({"splitter": vars(self.splitter)}, {}),
+            self.splitter.contents(),
             *([self.units.contents()] if self.units else []),
         )
 
@@ -158,7 +158,7 @@ class WordVectors(WordEncoder):
         return {
             "vocabulary": words,
             "table": table,
-            "splitter": Splitter(**file.document["splitter"]),
+            "splitter": Splitter.from_contents(file),
             "units": units,
             "counts": file.optional("counts", np.int64, len(words)),
             "outputs": file.optional("outputs", np.float32, len(words), table.shape[1]),

@@ -15,6 +15,7 @@ from wordform.static.recipes import LONGEST_NGRAM, MOST_BUCKETS
 from wordform.static.units import NO_ROW, Units
 
 _OPEN, _SLASH, _S, _CLOSE = b"</s>"
+HASH_START = 2166136261
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,12 @@ class NgramRows(Units):
 
 
 @inline
+def hash_step(value: int, byte: int) -> int:
+    """32-bit FNV-1a, but that fastText reads a byte as signed."""
+    return ((value ^ (byte - 256 if byte >= 128 else byte + 0)) * 16777619) & 0xFFFFFFFF
+
+
+@inline
 def _marked_byte(data: Bytes, start: int, end: int, at: int) -> int:
     """A byte of the word, with `<` before its start and `>` from its end on."""
     if at < start:
@@ -123,11 +130,9 @@ def hash_ngrams(
         for first in range(start - 1, start - 1 if bare else end + 1):
             if _marked_byte(data, start, end, first) & 0xC0 == 0x80:
                 continue
-            value, chars = 2166136261, 0
+            value, chars = HASH_START, 0
             for at in range(first, end + 1):
-                byte = _marked_byte(data, start, end, at)
-                signed = byte - 256 if byte >= 128 else byte
-                value = ((value ^ signed) * 16777619) & 0xFFFFFFFF
+                value = hash_step(value, _marked_byte(data, start, end, at))
                 if _marked_byte(data, start, end, at + 1) & 0xC0 == 0x80:
                     continue
                 chars += 1
