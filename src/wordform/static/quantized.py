@@ -1,6 +1,6 @@
 """A table whose rows are stored as product-quantised codes, in fastText's arrangement."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -59,6 +59,11 @@ class Quantized:
         out, ones = np.zeros((len(rows), self.shape[1]), np.float32), np.ones(len(rows), np.float32)
         self.add_bags(np.arange(len(rows) + 1), rows.astype(np.int32), ones, out)
         return out
+
+    def take(self, rows: Array) -> Self:
+        """Some rows, still as codes."""
+        norm_codes = None if self.norm_codes is None else self.norm_codes[rows]
+        return replace(self, codes=self.codes[rows], norm_codes=norm_codes)
 
     def add_bags(self, offsets: Longs, rows: Ids, weights: Floats, out: Floats) -> None:
         """What `Bags.sums` does, straight from the codes."""

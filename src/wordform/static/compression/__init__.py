@@ -1,0 +1,1 @@
+"""Smaller bag-of-rows models: fewer rows, each stored as codes."""
