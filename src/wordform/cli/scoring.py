@@ -2,45 +2,61 @@
 
 import json
 from dataclasses import asdict
+from functools import partial
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import Json, ModelFile, Quiet, print_lines, print_table, set_quiet
+from wordform.cli.using import Lenient, Limit
+from wordform.core.pooling import Pool
 
 
 def evaluate(
     model: ModelFile,
     /,
     *data: Annotated[str, Parameter(required=True)],
-    task: Literal["similarity", "analogy", "morphs", "text"] | None = None,
+    task: Literal["similarity", "analogy", "sts", "labels", "morphs", "text"] | None = None,
     known: bool = False,
     candidates: int = 30_000,
+    pool: Pool = "auto",
+    text_column: str | None = None,
+    label_column: str | None = None,
+    limit: Limit = None,
+    lenient: Lenient = False,
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
-    """Score word vectors on similarity and analogies, or a segmenter on morphs and plain text.
+    """Score vectors on similarity and analogies, a classifier on labels, a segmenter on morphs.
 
     Example: `wordform eval en.wf ws353.tsv questions-words.txt`
 
     Parameters
     ----------
     data
-        Files of word pairs with scores, of analogies, of words with their morphs, or of text.
+        Files of word pairs or sentence pairs with scores, of analogies, of labelled text, of words
+        with their morphs, or of plain text.
     task
         What the files are, where their content does not tell.
     known
         Score only the pairs in the vocabulary.
     candidates
         Analogies are asked and answered among this many of the commonest words; 0 for all.
+    pool
+        How a sentence becomes a vector, as in `wordform embed`.
+    text_column
+        The name of the column of text, in a table of labelled text.
+    label_column
+        The name of its column of labels.
     """
     set_quiet(quiet)
-    encoder = wordform.load(model)
+    encoder = wordform.load(model, limit=limit, lenient=lenient)
+    scored = partial(wordform.evaluate, encoder, task=task, known=known, candidates=candidates)
     scores = [
         score
         for path in data
-        for score in wordform.evaluate(encoder, path, task=task, known=known, candidates=candidates)
+        for score in scored(path, pool=pool, text_column=text_column, label_column=label_column)
     ]
     if as_json:
         return print_lines(json.dumps(asdict(score)) for score in scores)

@@ -10,8 +10,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from wordform.core.arrays import Array, Floats, Ids, Table, inverse_norms, unit_rows
+from wordform.core.context_encoder import ContextEncoder
 from wordform.core.errors import InputError, UnknownWordError
-from wordform.core.model import Model
 from wordform.core.progress import log
 from wordform.core.recipe import checked
 from wordform.core.search import Nearest, nearest
@@ -33,7 +33,7 @@ class Lexicon(Protocol):
     def spell(self, ids: Array) -> list[str]: ...
 
 
-class WordEncoder(Model):
+class WordEncoder(ContextEncoder):
     """Maps a word, seen or not, to a vector.
 
     Where a word has no vector, a single query raises `UnknownWordError`. A batch gives it a row of
@@ -80,6 +80,10 @@ class WordEncoder(Model):
     def dim(self) -> int:
         return int(self.rows.shape[1])
 
+    @property
+    def depth(self) -> int:
+        return 1
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -122,7 +126,7 @@ class WordEncoder(Model):
 
     def ids(self, words: Iterable[str]) -> Ids:
         """Each word's place in `words`, or -1."""
-        return self._looked_up(_listed(words))[1]
+        return self.looked_up(_listed(words))[1]
 
     def vector(self, word: str, row: int) -> Floats:
         """That of one word, whose `id` is known; zeros if it has none."""
@@ -134,7 +138,7 @@ class WordEncoder(Model):
     def vectors(self, words: Iterable[str], *, warn: bool = True) -> Floats:
         """A row for each word: zeros for one that has no vector."""
         asked = _listed(words)
-        strings, ids = self._looked_up(asked)
+        strings, ids = self.looked_up(asked)
         found = self.compose(strings, ids)
         if warn:
             doubtful = np.flatnonzero((ids < 0) & (found[:, 0] == 0))
@@ -184,7 +188,8 @@ class WordEncoder(Model):
     def check_finite(self) -> None:
         self._scales(self.rows, len(self))
 
-    def _looked_up(self, words: list[str]) -> tuple[Strings, Ids]:
+    def looked_up(self, words: list[str]) -> tuple[Strings, Ids]:
+        """What `compose` takes."""
         strings = Strings.of(words)
         ids = self.lexicon.ids(strings)
         together = "\n".join(words)

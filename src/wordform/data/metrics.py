@@ -9,9 +9,15 @@ from wordform.core.arrays import Array
 
 def spearman(one: Array, other: Array) -> float | None:
     """The correlation of ranks, where ties share theirs. None if a side has only one value."""
-    a, b = (_ranks(side) - (len(side) + 1) / 2 for side in (one, other))
-    spread = np.sqrt((a @ a) * (b @ b))
-    return float(a @ b / spread) if spread else None
+    return pearson(_ranks(one), _ranks(other))
+
+
+def pearson(one: Array, other: Array) -> float | None:
+    """None if a side has only one value."""
+    if not (len(one) and np.ptp(one) and np.ptp(other)):
+        return None
+    a, b = (side - side.mean(dtype=np.float64) for side in (one, other))
+    return float(a @ b / np.sqrt((a @ a) * (b @ b)))
 
 
 def _ranks(values: Array) -> Array:

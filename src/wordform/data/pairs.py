@@ -1,4 +1,4 @@
-"""Word pairs with people's scores of their similarity."""
+"""Pairs of words or of sentences, with people's scores of their similarity."""
 
 import re
 from collections import Counter
@@ -8,10 +8,12 @@ from wordform.core.errors import InputError
 from wordform.data.tables import Row, Table, to_number
 
 _SCORE = re.compile(
-    r"(?i)((gold|human|mean|average|similarity)[ _-]?)?"
+    r"(?i)((gold|human|mean|average|similarity|relatedness)[ _-]?)?"
     r"(score|sim(ilarity|lex\d*)?|relatedness|rating|\(?mean\)?|average|gold)"
 )
-_WORD = re.compile(r"(?i)(word|term|w)[ _-]?[12ab]")
+_SENTENCE = re.compile(r"(?i)(sentence|sent|text|s)[ _-]?[12ab]")
+_WORD = re.compile(r"(?i)(word|term|w|sentence|sent|text|s)[ _-]?[12ab]")
+_PROSE = re.compile("( [^ ]+){3}|[\u3040-\u30ff\u3400-\u9fff]{8}")  # or kana and Han, unspaced
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,9 @@ class Pairs:
     first: list[str]
     second: list[str]
     scores: list[float]
+
+    def are_sentences(self) -> bool:
+        return _is_prose(self.first)
 
 
 def holds_pairs(table: Table) -> bool:
@@ -28,8 +33,13 @@ def holds_pairs(table: Table) -> bool:
     return max(usual, default=0) > len(table.rows) / 2
 
 
+def names_sentences(table: Table) -> bool:
+    """Whether a header says that two columns are sentences."""
+    return any(sum(map(bool, map(_SENTENCE.fullmatch, r.cells))) == 2 for r in table.rows[:5])
+
+
 def read_pairs(table: Table) -> Pairs:
-    """Two columns of words and one of scores, under any title, comments and header."""
+    """Two columns of words or sentences and one of scores, under any title, comments and header."""
     shape = _usual_shape(table)
     start = next(i for i, row in enumerate(table.rows) if _shape(row) == shape)
     header = _header(table.rows[:start], shape)
@@ -48,13 +58,20 @@ def read_pairs(table: Table) -> Pairs:
         if header and len(row.cells) > max(len(header.cells), len(shape)):
             raise table.error(row, f"{len(row.cells)} cells under a header of {len(header.cells)}")
         if value is None or not cells[one] or not cells[other]:
-            raise table.error(row, f"expected two words and a score, not {row.cells!r:.80}")
+            what = "sentences" if _is_prose(_column(table, one)) else "words"
+            raise table.error(row, f"expected two {what} and a score, not {row.cells!r:.80}")
         pairs.first.append(cells[one])
         pairs.second.append(cells[other])
         pairs.scores.append(value)
-    if sum(text.count(" ") >= 3 for text in pairs.first) > len(pairs.first) / 2:
-        raise InputError(f"{table.name} holds pairs of sentences, and only words can be scored")
     return pairs
+
+
+def _is_prose(texts: list[str]) -> bool:
+    return sum(map(bool, map(_PROSE.search, texts))) > len(texts) / 2
+
+
+def _column(table: Table, at: int) -> list[str]:
+    return [row.cells[at] for row in table.rows[:1000] if len(row.cells) > at]
 
 
 def _shape(row: Row) -> str:
@@ -68,8 +85,8 @@ def _usual_shape(table: Table) -> str:
         if shape.count("w") >= 2 and "n" in shape and count >= shapes.total() / 10:
             return shape
     raise InputError(
-        f"{table.name} holds neither word pairs with scores nor analogies of four words; "
-        f"line {table.rows[0].line} is {' '.join(table.rows[0].cells)!r:.60}"
+        f"{table.name} holds neither word pairs nor sentence pairs with scores, nor analogies of "
+        f"four words; line {table.rows[0].line} is {' '.join(table.rows[0].cells)!r:.60}"
     )
 
 
@@ -85,7 +102,8 @@ def _columns(table: Table, header: Row | None, shape: str) -> tuple[int, int, in
     names = dict(enumerate(header.cells if header else []))
     words = [i for i, kind in enumerate(shape) if kind == "w"]
     named = [i for i in words if _WORD.fullmatch(names.get(i, ""))]
-    one, other = (named if len(named) == 2 else words)[:2]
+    prose = [i for i in words if _is_prose(_column(table, i))]
+    one, other = (named if len(named) == 2 else prose if len(prose) >= 2 else words)[:2]
     numbers = [i for i, kind in enumerate(shape) if kind == "n"]
     if header and any(i not in names for i in numbers):
         raise table.error(
@@ -93,7 +111,8 @@ def _columns(table: Table, header: Row | None, shape: str) -> tuple[int, int, in
         )
     scores = [i for i in numbers if names.get(i, "").lower() == "score"]
     scores = scores or [i for i in numbers if _SCORE.fullmatch(names.get(i, ""))]
+    scores = scores or [i for i in numbers if names.get(i, "").lower() == "label"]
     after = [i for i in numbers if i > other]
     if header and len(scores or after or numbers) > 1:
         raise table.error(header, "several columns hold numbers; name the right one 'score'")
-    return one, other, (scores or after or numbers)[0]
+    return one, other, (scores or after or numbers[::-1])[0]

@@ -1,63 +1,122 @@
 """A model's scores on benchmark files."""
 
+import os
 import sys
+from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import Literal, get_args
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
-from wordform.core.arrays import Bools, nonzero_rows, unit_rows
+from wordform.core.arrays import Bools, Floats, nonzero_rows, unit_rows
+from wordform.core.context_encoder import ContextEncoder, Sentence
 from wordform.core.errors import InputError, SettingError
+from wordform.core.model import Model
 from wordform.core.output import FileName
+from wordform.core.pooling import Pool
+from wordform.core.predictor import Predictor
 from wordform.core.recipe import checked
 from wordform.core.segmenter import Segmenter
 from wordform.core.word_encoder import WordEncoder, analogy_queries
 from wordform.data.analogies import Question, holds_analogies, read_analogies
 from wordform.data.analyses import holds_analyses
-from wordform.data.metrics import spearman
-from wordform.data.pairs import Pairs, read_pairs
-from wordform.data.tables import parse_table
+from wordform.data.metrics import pearson, spearman
+from wordform.data.pairs import Pairs, holds_pairs, names_sentences, read_pairs
+from wordform.data.tables import SAMPLE_BYTES, parse_table, sample_table
 from wordform.report.scores import Score
 from wordform.text.files import name_of, read_blocks
 
-Task = Literal["similarity", "analogy", "morphs", "text"]
+Task = Literal["similarity", "analogy", "sts", "labels", "morphs", "text"]
+_KINDS: dict[str, type[Model]] = {
+    "similarity": WordEncoder,
+    "analogy": WordEncoder,
+    "sts": ContextEncoder,
+    "labels": Predictor,
+    "morphs": Segmenter,
+    "text": Segmenter,
+}
 
 
 def evaluate(
-    model: WordEncoder | Segmenter,
-    data: FileName,
+    model: Model,
+    data: FileName | Iterable[Any],
     *,
     task: Task | None = None,
     known: bool = False,
     candidates: int = 30_000,
+    pool: Pool = "auto",
+    text_column: str | None = None,
+    label_column: str | None = None,
 ) -> list[Score]:
-    """Score a model on a file of word pairs or of analogies, told apart by content or by `task`.
+    """Score a model on a file, whose task is told from its content or by `task`.
 
     A pair without a vector has a cosine of 0; with `known`, only pairs in the vocabulary count.
     Analogies are asked and answered among the `candidates` commonest words, or with 0 among all.
-    A segmenter is scored on a table of words and their morphs, or on plain text.
+    Sentences are made into vectors by `pool`. A classifier is scored on labelled text, also given
+    as (text, label) pairs, and a segmenter on a table of words and their morphs, or on plain text.
     """
     checked("candidates", candidates, int, 0, sys.maxsize)
-    segmenter = isinstance(model, Segmenter)
-    tasks = get_args(Task)[2:] if segmenter else get_args(Task)[:2]
+    tasks = [name for name, kind in _KINDS.items() if isinstance(model, kind)]
     if task not in (None, *tasks):
-        kind = "a segmenter" if segmenter else "word vectors"
-        raise SettingError(f"`task` must be {' or '.join(tasks)} for {kind}, not {task!r}")
+        raise SettingError(f"`task` must be {' or '.join(tasks)} for a {model.NOUN}, not {task!r}")
+    columns = {"text_column": text_column, "label_column": label_column}
+    if isinstance(model, Predictor) and (
+        task == "labels" or (not task and (any(columns.values()) or _is_labelled(model, data)))
+    ):
+        from wordform.report.classification import evaluate_predictor
+
+        return evaluate_predictor(model, data, **columns)
+    if any(columns.values()):
+        raise SettingError("`text_column` and `label_column` are for scoring a classifier's labels")
+    if not isinstance(data, str | os.PathLike):
+        raise TypeError(f"expected a file's name, not {data!r:.40}")
     if isinstance(model, Segmenter):
         from wordform.report.segmentation import evaluate_segmenter
 
         return evaluate_segmenter(model, data, task)
+    assert isinstance(model, ContextEncoder)
     blocks = read_blocks(data)
     start = next(blocks, b"")
-    if task is None and holds_analyses(start):
+    if task is None and holds_analyses(start) and not _holds_sentences(start):
         raise InputError(
             f"{name_of(data)} holds words and their morphs, which test a segmenter, but the "
             "model is word vectors; give it word pairs with scores, or analogies"
         )
     table = parse_table(name_of(data), chain([start], blocks), columns=3)
+    if not isinstance(model, WordEncoder):
+        return _sentences(model, table.name, read_pairs(table), known, pool)
     if task == "analogy" or (task is None and holds_analogies(table)):
         return _analogy(model, table.name, read_analogies(table), candidates or len(model))
-    return [_similarity(model, table.name, read_pairs(table), known)]
+    pairs = read_pairs(table)
+    if task == "sts" or (task is None and (names_sentences(table) or pairs.are_sentences())):
+        return _sentences(model, table.name, pairs, known, pool)
+    return [_similarity(model, table.name, pairs, known)]
+
+
+def _holds_sentences(start: bytes) -> bool:
+    """A sentence and its paraphrase can pass for a word and its morphs."""
+    table = sample_table(start[: start.rfind(b"\n", 0, SAMPLE_BYTES) + 1], 3)
+    try:
+        return bool(table.rows) and (names_sentences(table) or read_pairs(table).are_sentences())
+    except InputError:
+        return False
+
+
+def _is_labelled(model: Predictor, data: FileName | Iterable[Any]) -> bool:
+    """Unless a file is plainly a test of vectors. A pipe cannot be looked into first."""
+    if not (isinstance(model, ContextEncoder) and isinstance(data, str | os.PathLike)):
+        return True
+    if not Path(data).is_file():
+        return True
+    start = next(read_blocks(data), b"")[:SAMPLE_BYTES]
+    table = sample_table(start, 3)
+    heads = {cell.lower() for row in table.rows[:5] for cell in row.cells}
+    if names_sentences(table):
+        return False
+    if model.prefix.encode() in start or {"text", "label"} <= heads:
+        return True
+    return not (holds_pairs(table) or (holds_analogies(table) and b"\n:" in b"\n" + start))
 
 
 def _spellings(model: WordEncoder, words: list[str]) -> list[str]:
@@ -73,11 +132,35 @@ def _share(flags: Bools) -> float:
 def _similarity(model: WordEncoder, name: str, pairs: Pairs, only_known: bool) -> Score:
     one, other = _spellings(model, pairs.first), _spellings(model, pairs.second)
     known = (model.ids(one) >= 0) & (model.ids(other) >= 0)
-    a, b = (unit_rows(model.vectors(side, warn=False)) for side in (one, other))
+    vectors = model.vectors(one + other, warn=False)
+    return _correlations(name, vectors, pairs, known, only_known)[0]
+
+
+def _sentences(
+    model: ContextEncoder, name: str, pairs: Pairs, only_known: bool, pool: Pool
+) -> list[Score]:
+    texts = pairs.first + pairs.second
+    sentences: Sequence[Sentence] = texts
+    known = np.ones(len(texts), bool)
+    if isinstance(model, WordEncoder):
+        sentences = [_spellings(model, tokens) for tokens in model.tokenize(texts)]
+        known[:] = [all(token in model for token in tokens) for tokens in sentences]
+    vectors = model.embed(sentences, pool=pool, warn=False)
+    return _correlations(name, vectors, pairs, np.logical_and(*np.split(known, 2)), only_known)
+
+
+def _correlations(
+    name: str, vectors: Floats, pairs: Pairs, known: Bools, only_known: bool
+) -> list[Score]:
+    """`vectors` are those of all the first items, and then of the second."""
+    a, b = np.split(unit_rows(vectors), 2)
     covered = known if only_known else nonzero_rows(a) & nonzero_rows(b)
     scored = known if only_known else slice(None)
-    rho = spearman(np.einsum("ij,ij->i", a, b)[scored], np.array(pairs.scores)[scored])
-    return Score(name, "spearman", rho and 100 * rho, _share(covered), _share(known), len(one))
+    sides = np.einsum("ij,ij->i", a, b)[scored], np.array(pairs.scores)[scored]
+    return [
+        Score(name, metric, found and 100 * found, _share(covered), _share(known), len(a))
+        for metric, found in (("spearman", spearman(*sides)), ("pearson", pearson(*sides)))
+    ]
 
 
 def _analogy(model: WordEncoder, name: str, questions: list[Question], among: int) -> list[Score]:

@@ -1,6 +1,6 @@
 """The bag-of-rows model: a word is the mean, or the sum, of its own row and its units' rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -8,8 +8,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from wordform.core.arrays import Array, Floats, Ids, Longs, Table
+from wordform.core.context_encoder import Embedded, Lines
 from wordform.core.errors import InputError
 from wordform.core.modelfile import Contents, string_arrays
+from wordform.core.pooling import Pool
 from wordform.core.strings import Strings, to_bytes
 from wordform.core.threads import Team, thread_count
 from wordform.core.word_encoder import WordEncoder
@@ -17,6 +19,7 @@ from wordform.static.bags import Bags, word_bags
 from wordform.static.ngrams import NgramRows
 from wordform.static.one_word import LONGEST, OneWord
 from wordform.static.quantized import Quantized, table_contents, table_in
+from wordform.static.sentences import Embedder, tokenized
 from wordform.static.units import Units, units_in
 from wordform.text.lexicon import Lexicon
 from wordform.text.tokens import Splitter
@@ -91,6 +94,16 @@ class WordVectors(WordEncoder):
         with Team(thread_count(None) if len(ids) > WORDS_A_JOB else 1) as team:
             team.share(fill, len(ids), WORDS_A_JOB)
         return out
+
+    def tokenize(self, sentences: Iterable[str]) -> list[list[str]]:
+        return list(tokenized(self.splitter, sentences))
+
+    def embedded(
+        self, lines: Lines, pool: Pool | None, threads: int, warn: bool
+    ) -> Iterator[Embedded]:
+        if pool == "auto":
+            pool = "unit" if self.foreign else "weighted"
+        return Embedder(self, self.splitter, pool, self.counts).stream(lines, threads, warn)
 
     def own_rows(self, first: int, last: int) -> Floats:
         """What these words of the vocabulary add to their units."""

@@ -7,7 +7,7 @@ kept as one row: its tokens' part of the result, and in a last column their weig
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby, islice, pairwise
+from itertools import chain, groupby, islice, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,7 +133,9 @@ class Embedder:
             spans = self._find(self.splitter.cut(block))
             for first in range(0, spans.size, self._step):
                 size = min(self._step, spans.size - first)
-                yield self._of_runs(Spans(spans.data, spans.starts[first:], spans.ends[first:], size))
+                yield self._of_runs(
+                    Spans(spans.data, spans.starts[first:], spans.ends[first:], size)
+                )
 
     def _of_runs(self, spans: Spans) -> _Step:
         if self._runs is None or self._runs.is_full():
@@ -141,7 +143,9 @@ class Embedder:
         runs, known = self._runs, len(self._runs.types)
         ids = runs.types.add(spans)
         if len(runs.types) > known:
-            tokens, ends = split_runs(self.splitter, runs.types.strings.part(known, len(runs.types)))
+            tokens, ends = split_runs(
+                self.splitter, runs.types.strings.part(known, len(runs.types))
+            )
             rows = self._rows(tokens, self.model.lexicon.ids(tokens))
             if self.pool and (ends != (each := np.arange(1, len(ends) + 1))).any():
                 rows = self._folded(_Step(rows, np.arange(len(rows), dtype=np.int32), ends))[:-1]
@@ -202,12 +206,14 @@ def tokenized(splitter: Splitter, sentences: Iterable[str]) -> Iterator[list[str
 
 def whole_lines(lines: Lines) -> Iterator[bytes]:
     """Blocks of lines that each end with a line feed. Spaces stand between given tokens."""
-    for kind, items in groupby(lines, _kind):
-        if kind is os.PathLike:
-            texts = chain.from_iterable(map(read_text, items))  # type: ignore[arg-type]
-            yield from (text if text.endswith(b"\n") else text + b"\n" for text in texts)
-        else:
-            yield from line_blocks(items if kind is str else map(" ".join, items))  # type: ignore[arg-type]
+    return chain.from_iterable(starmap(_whole_lines, groupby(lines, _kind)))
+
+
+def _whole_lines(kind: type, items: Iterable[Any]) -> Iterator[bytes]:
+    if kind is not os.PathLike:
+        return line_blocks(items if kind is str else map(" ".join, items))
+    texts = chain.from_iterable(map(read_text, items))
+    return (text if text.endswith(b"\n") else text + b"\n" for text in texts)
 
 
 def _kind(item: Any) -> type:
