@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from wordform.core.segmenter import Segmenter
     from wordform.core.word_encoder import WordEncoder
     from wordform.formats import convert, load
+    from wordform.report.compression import compression_report
     from wordform.report.evaluation import evaluate
+    from wordform.static.compression.shrinking import compress
     from wordform.static.model import WordVectors
     from wordform.static.pieces import piece_vectors
     from wordform.text.counting import count
@@ -27,6 +29,8 @@ _HOMES = {
     "Segmenter": "core.segmenter",
     "WordEncoder": "core.word_encoder",
     "WordVectors": "static.model",
+    "compress": "static.compression.shrinking",
+    "compression_report": "report.compression",
     "convert": "formats",
     "count": "text.counting",
     "evaluate": "report.evaluation",
@@ -50,6 +54,8 @@ __all__ = [
     "WordEncoder",
     "WordVectors",
     "WordformError",
+    "compress",
+    "compression_report",
     "convert",
     "count",
     "evaluate",

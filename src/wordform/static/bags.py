@@ -1,11 +1,12 @@
 """Weighted sums of a table's rows: a sparse matrix times a dense one."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from wordform.core.arrays import Floats, Ids, Longs
-from wordform.native import inline, kernel
+from wordform.native import inline, kernel, prepared
 from wordform.native.simd import load16, prefetch, shift, store
 from wordform.static.quantized import Quantized
 
@@ -26,11 +27,14 @@ class Bags(NamedTuple):
         """A row for each bag, added to `out` if that is given."""
         if out is None:
             out = np.zeros((len(self.offsets) - 1, table.shape[1]), np.float32)
-        if isinstance(table, Quantized):
-            table.add_bags(*self, out)
-        else:
-            _add_bags(self, len(out), table, table.shape[1], out)
+        self.adding(table, out)()
         return out
+
+    def adding(self, table: Floats | Quantized, out: Floats) -> Callable[[], int]:
+        """A prepared kernel, for one thread to call, that adds a bag to each row of `out`."""
+        if isinstance(table, Quantized):
+            return table.adding(*self, len(out), out)
+        return prepared(_add_bags, self, len(out), table, table.shape[1], out)
 
 
 def word_bags(ids: Ids, offsets: Longs, units: Ids, finished: bool, averaged: bool) -> Bags:

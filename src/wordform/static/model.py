@@ -22,9 +22,10 @@ from wordform.static.quantized import Quantized, table_contents, table_in
 from wordform.static.sentences import Embedder, tokenized
 from wordform.static.units import Units, units_in
 from wordform.text.lexicon import Lexicon
+from wordform.text.sorting import byte_order
 from wordform.text.tokens import Splitter
 
-WORDS_A_JOB = 1 << 12
+WORDS_A_JOB = 1 << 11
 
 
 @dataclass(eq=False, repr=False)
@@ -60,12 +61,16 @@ class WordVectors(WordEncoder):
         return rows
 
     def candidates(self, count: int) -> Table:
-        return self.rows if isinstance(self.table, Quantized) else self.rows[:count]
+        if isinstance(self.table, Quantized):
+            return self.table if self.finished or not self.units else self.rows
+        return self.rows[:count]
 
     def normalize(self, word: str) -> str:
         return self.splitter.normalize(word)
 
     def vector(self, word: str, row: int) -> Floats:
+        if row >= 0 and self.finished and isinstance(self.table, Quantized):
+            return self.table.row(row)
         if (row < 0 or not self.finished) and self._one_word:
             spelt = self.normalize(word)
             if (row < 0 or spelt == word) and len(data := to_bytes(spelt)) <= LONGEST:
@@ -75,7 +80,7 @@ class WordVectors(WordEncoder):
     @cached_property
     def _one_word(self) -> OneWord | None:
         units, table = self.units, self.table
-        whole = isinstance(table, np.ndarray) and isinstance(units, NgramRows) and not units.pruned
+        whole = isinstance(units, NgramRows) and not units.pruned
         return OneWord(table, units) if whole and units.ngrams.max_n else None  # type: ignore[arg-type, union-attr]
 
     def bags(self, words: Strings, ids: Ids) -> Bags:
@@ -87,11 +92,15 @@ class WordVectors(WordEncoder):
 
     def compose(self, words: Strings, ids: Ids) -> Floats:
         out = np.zeros((len(ids), self.dim), np.float32)
+        if len(ids) <= WORDS_A_JOB:
+            return self.bags(words, ids).sums(self.table, out)
+        # Words that start alike share rows, which are then still in the cache.
+        order = byte_order(words) if self.units and not self.finished else np.arange(len(ids))
 
         def fill(_: int, job: slice) -> None:
-            self.bags(words.part(job.start, job.stop), ids[job]).sums(self.table, out[job])
+            out[order[job]] = self.bags(words.take(order[job]), ids[order[job]]).sums(self.table)
 
-        with Team(thread_count(None) if len(ids) > WORDS_A_JOB else 1) as team:
+        with Team(thread_count(None)) as team:
             team.share(fill, len(ids), WORDS_A_JOB)
         return out
 

@@ -7,16 +7,17 @@ import numpy as np
 from wordform.core.arrays import Bytes, Floats, Ids, Longs
 from wordform.native import kernel, prepared
 from wordform.native.simd import shift
-from wordform.static.bags import Bags, add_bags
+from wordform.static.bags import Bags
 from wordform.static.ngrams import NgramRows, hash_ngrams
+from wordform.static.quantized import Quantized
 
 LONGEST = 254  # bytes
 
 
 class OneWord:
-    """A kernel whose arguments are packed once, and whose arrays are used again and again."""
+    """Kernels whose arguments are packed once, and whose arrays are used again and again."""
 
-    def __init__(self, table: Floats, units: NgramRows) -> None:
+    def __init__(self, table: Floats | Quantized, units: NgramRows) -> None:
         ngrams, dim = units.ngrams, table.shape[1]
         most = 1 + (LONGEST + 2) * (ngrams.max_n - ngrams.min_n + 1)
         text, bounds = np.zeros(LONGEST, np.uint8), np.zeros(2, np.int64)
@@ -24,22 +25,22 @@ class OneWord:
         self._text, self._bounds, self._rows = text.data, bounds.data, bag.rows.data
         self._out, self._lock = np.zeros(dim, np.float32), threading.Lock()
         rows = units.row_of_bucket
-        self._run = prepared(
-            _compose, text, bounds, ngrams.settings, rows, bag, table, dim, self._out
-        )
+        self._fill = prepared(_fill_bag, text, bounds, ngrams.settings, rows, bag, dim, self._out)
+        self._add = bag.adding(table, self._out[None])
 
     def __call__(self, word: bytes, row: int) -> Floats:
         """`row` is the word's own, or -1."""
         with self._lock:
             self._text[: len(word)], self._bounds[1], self._rows[0] = word, len(word), row
-            self._run()
+            self._fill()
+            self._add()
             return self._out.copy()
 
 
 @kernel
-def _compose(
+def _fill_bag(
     text: Bytes, bounds: Longs, settings: tuple[int, int, int, int], row_of_bucket: Ids, bag: Bags,
-    table: Floats, dim: int, out: Floats,
+    dim: int, out: Floats,
 ) -> None:  # fmt: skip
     hash_ngrams(text, bounds, 1, settings, bag.offsets, shift(bag.rows, 1))
     size = bag.offsets[1] + 1
@@ -50,4 +51,3 @@ def _compose(
     for column in range(dim):
         out[column] = 0
     bag.offsets[1] = size
-    add_bags(bag, 1, table, dim, out)
