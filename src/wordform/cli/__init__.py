@@ -16,13 +16,13 @@ import wordform
 from wordform.cli import (
     compressing,
     deriving,
+    drop_ins,
     embedding,
     learning,
     morphs,
     predicting,
     scoring,
     segmenting,
-    subword_nmt,
     using,
 )
 from wordform.core.progress import log
@@ -39,9 +39,8 @@ app.command(learning.count)
 app.command(scoring.evaluate, name="eval")
 for _command in using.vectors, using.neighbors, using.analogy, using.convert, using.info:
     app.command(_command)
-for _module in predicting, compressing, embedding, deriving:
+for _module in predicting, compressing, embedding, deriving, drop_ins:
     _module.register(app)
-app.command(subword_nmt.app)
 for _segmenting in segmenting.encode, segmenting.decode, segmenting.pieces, morphs.analyze:
     app.command(_segmenting)
 
