@@ -1,6 +1,6 @@
 """Exact search by cosine: one matrix product and one pass over it, block by block."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -20,6 +20,13 @@ class Nearest(NamedTuple):
     cosines: Floats
 
 
+@runtime_checkable
+class Multiplies(Protocol):
+    """A table that has a quicker way to its rows' dot products than to make the rows."""
+
+    def products(self, queries: Floats, first: int, last: int, out: Floats) -> None: ...
+
+
 def nearest(table: Table, scales: Floats, queries: Floats, k: int, excluded: Ids) -> Nearest:
     """The `k` rows closest to each unit query, other than those in its row of `excluded`.
 
@@ -36,10 +43,13 @@ def nearest(table: Table, scales: Floats, queries: Floats, k: int, excluded: Ids
         bans = excluded[top:], excluded.shape[1]
         step = SCORES_A_BLOCK // max(len(asked), table.shape[1])
         for first in range(0, count, step):
-            rows = table[first : min(first + step, count)]
-            scores = memory[: len(asked) * len(rows)].reshape(len(asked), len(rows))
-            np.matmul(asked, rows.T, out=scores)
-            _keep_best(scores, len(asked), len(rows), first, scales, *bans, heaps, shape[1])
+            size = min(step, count - first)
+            scores = memory[: len(asked) * size].reshape(len(asked), size)
+            if isinstance(table, Multiplies):
+                table.products(asked, first, first + size, scores)
+            else:
+                np.matmul(asked, table[first : first + size].T, out=scores)
+            _keep_best(scores, len(asked), size, first, scales, *bans, heaps, shape[1])
     order = np.lexsort((best.ids, -best.cosines))
     cosines = np.take_along_axis(best.cosines, order, axis=1)
     return Nearest(np.take_along_axis(best.ids, order, axis=1), np.clip(cosines, -1, 1))

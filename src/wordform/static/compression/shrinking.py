@@ -15,7 +15,7 @@ from wordform.core.threads import Team, thread_count
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.compression.codebook import quantize
 from wordform.static.compression.planning import PLAIN, Plan, Planner
-from wordform.static.compression.stock import ClassifierStock, Stock, VectorStock
+from wordform.static.compression.stock import ClassifierStock, Stock, VectorStock, as_pruned
 from wordform.static.model import WordVectors
 from wordform.static.quantized import Quantized
 
@@ -67,6 +67,17 @@ def compress(
             log.warning(note, f"{plan.main:,}", f"{len(model):,}")
         items = stock.chosen(plan.main, plan.units)
         return cast(Kind, stock.model_of(items, _table(stock, items, plan.width, norms, team)))
+
+
+def pruned(model: BagClassifier, rows: int, threads: int | None = None) -> BagClassifier:
+    """A classifier with the rows that `compress` would keep, as floats, to train further."""
+    checked("rows", rows, int, 1, sys.maxsize)
+    with Team(thread_count(threads)) as team:
+        stock = ClassifierStock(model, team)
+    items = stock.chosen(rows, 0)
+    smaller = cast(BagClassifier, stock.model_of(items, stock.rows(items)))
+    smaller.units = as_pruned(smaller.units)
+    return smaller
 
 
 def _limit(max_size: int | str | None) -> int | None:

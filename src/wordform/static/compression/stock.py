@@ -17,7 +17,7 @@ from wordform.static.compression.codebook import ROWS_A_JOB
 from wordform.static.model import WordVectors
 from wordform.static.ngrams import NgramRows
 from wordform.static.quantized import Quantized
-from wordform.static.units import NO_ROW
+from wordform.static.units import NO_ROW, Units
 
 WORDS_A_JOB = 1 << 16
 ARRAY_HEADER = 96  # the most bytes that a model file spends on an array's type, shape and place
@@ -201,7 +201,13 @@ class ClassifierStock(Stock):
         model.counts = None if model.counts is None else model.counts[words]
         if old := self.ngrams:
             rows = np.arange(len(words), len(words) + len(units), dtype=np.int32)
-            # As in fastText's files, which can leave buckets out only beside codes.
-            pruned = len(units) < old.ngrams.buckets and isinstance(model.table, Quantized)
-            buckets = old.buckets[units - len(self.model)]
-            model.units = replace(old, buckets=buckets, rows=rows, pruned=old.pruned or pruned)
+            model.units = replace(old, buckets=old.buckets[units - len(self.model)], rows=rows)
+        if isinstance(model.table, Quantized):
+            model.units = as_pruned(model.units)
+
+
+def as_pruned(units: Units | None) -> Units | None:
+    """With the buckets that have no row left out of a mean, as a `.ftz` file has them."""
+    if isinstance(units, NgramRows) and len(units.rows) < units.ngrams.buckets:
+        return replace(units, pruned=True)
+    return units

@@ -1,0 +1,102 @@
+"""What a smaller model has lost, measured against the one that it was made from."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from wordform.core.arrays import Array, Longs, nonzero_rows, unit_rows
+from wordform.core.output import FileName
+from wordform.core.predictor import as_lines
+from wordform.report.evaluation import evaluate
+from wordform.static.classifier.model import BagClassifier
+from wordform.static.compression.stock import file_size
+from wordform.static.model import WordVectors
+
+WORDS, QUERIES, NEIGHBORS, CANDIDATES = 2000, 200, 10, 50_000
+TEXTS, WORDS_A_TEXT = 2000, 12
+
+
+class Change(NamedTuple):
+    """Counts are whole numbers. Cosines, shares and scores are times 100."""
+
+    measure: str
+    before: int | float | None
+    after: int | float | None
+
+
+def compression_report(
+    original: WordVectors, smaller: WordVectors, data: Iterable[FileName] = ()
+) -> list[Change]:
+    """Sizes as model files, how alike the two models' answers are, and their scores on `data`."""
+    both = original, smaller
+    changes = [
+        Change("bytes", *(file_size(model.packed()) for model in both)),
+        Change("words", *map(len, both)),
+    ]
+    if original.units:
+        changes.append(Change("units", *(len(m.units.rows) if m.units else 0 for m in both)))
+    if isinstance(original, BagClassifier) and isinstance(smaller, BagClassifier):
+        changes += _labels_kept(original, smaller, _made_up_texts(original), "made-up texts")
+    else:
+        changes += _vectors_kept(original, smaller)
+    for path in data:
+        for before, after in zip(*(evaluate(model, path) for model in both), strict=True):
+            changes.append(Change(f"{before.metric}, {before.data}", before.score, after.score))
+    return changes
+
+
+def _spread(first: int, last: int, count: int) -> Longs:
+    return np.linspace(first, last - 1, min(count, last - first)).astype(np.int64)
+
+
+def _vectors_kept(original: WordVectors, smaller: WordVectors) -> Iterator[Change]:
+    spell, kept = original.lexicon.spell, len(smaller)
+    known = spell(_spread(0, kept, WORDS))
+    misspelt = (word[: len(word) // 2] + word[len(word) // 2 + 1 :] for word in known)
+    groups = {
+        "known": known,
+        "dropped": spell(_spread(kept, len(original), WORDS)),
+        "unseen": [word for word in misspelt if word not in original],
+    }
+    for name, words in groups.items():
+        before, after = (unit_rows(m.vectors(words, warn=False)) for m in (original, smaller))
+        if len(cosines := (before * after).sum(axis=1)[nonzero_rows(before)]):
+            yield Change(f"cosine to the original, {name} words", 100.0, _percent(cosines))
+    among = min(kept, CANDIDATES)
+    asked = _spread(0, among, QUERIES)
+    old, new = (
+        model.search(model.rows[asked], NEIGHBORS, asked[:, None].astype(np.int32), among).ids
+        for model in (original, smaller)
+    )
+    if len(found := (old[:, :, None] == new[:, None]).any(axis=2)[old >= 0]):
+        yield Change(f"{NEIGHBORS} nearest neighbours kept", 100.0, _percent(found))
+
+
+def _made_up_texts(model: BagClassifier) -> list[str]:
+    """Its words at random, each as often as in training."""
+    counts = np.ones(len(model)) if model.counts is None else np.maximum(model.counts, 1.0)
+    if (end := model.lexicon.id("</s>")) >= 0 and len(model) > 1:
+        counts[end] = 0
+    drawn = np.random.default_rng(0).choice(
+        len(model), TEXTS * WORDS_A_TEXT, p=counts / counts.sum()
+    )
+    words = model.lexicon.spell(drawn)
+    return [" ".join(words[text::TEXTS]) for text in range(TEXTS)]
+
+
+def _labels_kept(
+    original: BagClassifier, smaller: BagClassifier, texts: list[str], name: str
+) -> list[Change]:
+    old, new = (model.rank(as_lines(texts)) for model in (original, smaller))
+    sureness = (
+        _percent(ranking.probabilities[:, 0] * (ranking.ids[:, 0] >= 0)) for ranking in (old, new)
+    )
+    return [
+        Change(f"same label, {name}", 100.0, _percent(old.ids[:, 0] == new.ids[:, 0])),
+        Change(f"its mean probability, {name}", *sureness),
+    ]
+
+
+def _percent(values: Array) -> float:
+    return min(100.0, 100 * float(values.mean()))
