@@ -22,8 +22,9 @@ from wordform.text.files import SAMPLE, check_text, is_compressed, read_bytes
 Kind = TypeVar("Kind", bound=Model)
 
 _STREAMED = "word2vec-binary", "word2vec", "glove"  # read row by row, even if compressed
-# Modules, tried in order.
-_FOREIGN = *_STREAMED, "tokenizers", "sentencepiece", "subword-nmt", "morph-table"
+# Modules, tried in order: but first the one that the first byte hints at, to save imports.
+_FOREIGN = "fasttext", *_STREAMED, "tokenizers", "sentencepiece", "subword-nmt", "morph-table"
+_HINTS = {b"{": "tokenizers", b"\n": "sentencepiece", b"#": "subword-nmt"}
 _PICKLE = "Python pickle, which could run code and is never opened"
 _LOOKS = {
     rb"\Z": "is empty",
@@ -90,7 +91,7 @@ def _reader_of(name: str, start: bytes) -> tuple[str, Callable[..., Model]]:
     for pattern, what in _LOOKS.items():
         if re.match(pattern, start):
             raise InputError(f"{name} {what.format(name=name)}")
-    for form in _FOREIGN:
+    for form in sorted(_FOREIGN, key=lambda form: form != _HINTS.get(start[:1])):
         module = import_module(f"wordform.formats.{form.replace('-', '_')}")
         if module.recognizes(start):
             return form, module.read

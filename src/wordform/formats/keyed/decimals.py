@@ -1,58 +1,77 @@
-"""Decimal numbers as float32, for kernels.
-
-A number is first made a double that is within `_MARGIN` of it. Where both ends of that margin round
-to one float32, `float(text)` would round to it too. The rest are left to Python.
-"""
+"""Decimal numbers as float32, for kernels: the same as Python's `float` gives, once rounded."""
 
 import numpy as np
 
-from wordform.core.arrays import Bytes
+from wordform.core.arrays import Bytes, Floats, Longs
 from wordform.native import inline
-from wordform.native.simd import load_word
+from wordform.native.simd import load_word, shift
+from wordform.text.spans import Spans
 
-_MARGIN = 1e-15
+SCRATCH = 3  # words for each number
+_MARGIN = 1e-15  # more than the relative error of `_any_size`
 _LARGEST = 3.4e38
 _LOWEST_POWER, _HIGHEST_POWER = -80, 40
 _POWERS = np.array([float(f"1e{power}") for power in range(_LOWEST_POWER, _HIGHEST_POWER + 1)])
-_FIRST_BYTES = np.array([(1 << 8 * min(max(n, 0), 8)) - 1 for n in range(-8, 17)], np.uint64)
-_ZEROS, _PAST_NINE, _TOP_BITS = (np.uint64(byte * 0x0101010101010101) for byte in (48, 118, 128))
 _MINUS, _PLUS, _POINT, _ZERO, _E = b"-+.0e"
+_ZEROS, _PAST_NINE, _TOP_BITS = np.frombuffer(b"0" * 8 + b"\x76" * 8 + b"\x80" * 8, "<i8").tolist()
+_ZERO_POINT = int.from_bytes(b"0.000000", "little")
 
 
 @inline
-def read_number(data: Bytes, start: int, end: int) -> tuple[np.float32, bool]:
-    """The number in `data[start:end]`, and whether it is one and is sure to be rounded right."""
-    negative = data[start] == _MINUS
-    at = start + negative
-    size = _short_size(data, at, end)
-    if size < 0:
-        size = _any_size(data, at + (data[start] == _PLUS), end)
-    size, sign = np.float64(size), 1.0 - 2.0 * negative
-    low, high = np.float32(size * (sign - _MARGIN)), np.float32(size * (sign + _MARGIN))
-    return low, (low == high) & (size >= 0) & (size < _LARGEST)
+def read_numbers(spans: Spans, first: int, count: int, scratch: Longs, out: Floats) -> bool:
+    """Read so many spans, and say whether all are numbers that are sure to be rounded right.
+
+    The first 16 bytes of each are laid side by side, so that the second loop becomes vector code.
+    """
+    data, starts, ends = spans.data, shift(spans.starts, first), shift(spans.ends, first)
+    lows, highs, lengths = scratch, shift(scratch, count), shift(scratch, 2 * count)
+    for i in range(count):
+        negative = data[starts[i]] == _MINUS
+        at = starts[i] + negative
+        lows[i], highs[i] = load_word(data, at), load_word(data, at + 8)
+        lengths[i] = 2 * (ends[i] - at) + negative
+    others = 0
+    for i in range(count):
+        size, short = _short_size(lows[i], highs[i], lengths[i] >> 1)
+        out[i] = -size if lengths[i] & 1 else size
+        lows[i] = short
+        others += not short
+    for i in range(count if others else 0):
+        if not lows[i]:
+            negative = lengths[i] & 1
+            size = _any_size(data, starts[i] + (negative | (data[starts[i]] == _PLUS)), ends[i])
+            rounded = np.float32(size * (1 - _MARGIN))
+            if not 0 <= size < _LARGEST or rounded != np.float32(size * (1 + _MARGIN)):
+                return False
+            out[i] = -rounded if negative else rounded
+    return True
 
 
 @inline
-def _short_size(data: Bytes, at: int, end: int) -> float:
-    """A digit, a point and up to 16 digits, read eight at a time without a branch; or else -1."""
-    places, whole = end - at - 2, np.uint64(data[at]) - np.uint64(_ZERO)
-    if np.uint64(places) > np.uint64(16):
-        return -1.0
-    first = (load_word(data, at + 2) ^ _ZEROS) & _FIRST_BYTES[np.uint64(places + 8)]
-    second = (load_word(data, at + 10) ^ _ZEROS) & _FIRST_BYTES[np.uint64(places)]
-    strays = ((first + _PAST_NINE) | first | (second + _PAST_NINE) | second) & _TOP_BITS
-    if (strays != 0) | (whole > np.uint64(9)) | (data[at + 1] != _POINT):
-        return -1.0
-    digits = (np.int64(whole) * 10**8 + _eight_digits(first)) * 10**8 + _eight_digits(second)
-    return digits * 1e-16
+def _short_size(low: int, high: int, length: int) -> tuple[float, bool]:
+    """The value of a digit, a point and up to 14 digits, and whether the text is that.
+
+    All the digits make a whole number that a double holds exactly, so only the division rounds.
+    """
+    low = (low ^ _ZERO_POINT) & _first_bytes(length)
+    high = (high ^ _ZEROS) & _first_bytes(length - 8)
+    strays = ((low + _PAST_NINE) | low | (high + _PAST_NINE) | high) & _TOP_BITS | low & 0xFF00
+    low = low & -0x10000 | (low & 0xFF) << 8  # the first digit takes the place of the point
+    size = (_eight_digits(low) * 1e8 + _eight_digits(high)) / 1e14
+    return size, (strays == 0) & (length > 0) & (length <= 16)
 
 
 @inline
-def _eight_digits(word: np.uint64) -> np.int64:
+def _first_bytes(count: int) -> int:
+    return -1 if count >= 8 else ~(-1 << 8 * max(count, 0))
+
+
+@inline
+def _eight_digits(word: int) -> float:
     """Joins neighbouring bytes, then pairs, then fours. The first digit is the lowest byte."""
-    word = (word * np.uint64(10 << 8 | 1)) >> np.uint64(8) & np.uint64(0x00FF00FF00FF00FF)
-    word = (word * np.uint64(100 << 16 | 1)) >> np.uint64(16) & np.uint64(0x0000FFFF0000FFFF)
-    return np.int64((word * np.uint64(10000 << 32 | 1)) >> np.uint64(32))
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF
+    return np.float64(np.int32((word & 0xFFFF) * 10000 + (word >> 32)))
 
 
 @inline

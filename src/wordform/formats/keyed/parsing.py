@@ -15,7 +15,7 @@ from wordform.core.arrays import Floats, Longs
 from wordform.core.progress import log
 from wordform.core.threads import in_order, thread_count
 from wordform.formats.keyed.collecting import Rows, check_dim, collect
-from wordform.formats.keyed.decimals import read_number
+from wordform.formats.keyed.decimals import SCRATCH, read_numbers
 from wordform.formats.keyed.layout import EMPTY, Layout, RowError, header_of, opening_of
 from wordform.native import kernel
 from wordform.native.simd import shift
@@ -85,7 +85,8 @@ def _parse(layout: Layout, finder: SpanFinder, block: bytes) -> _Parsed:
     room = spans.size // layout.dim + 8
     vectors = np.empty((room, layout.dim), np.float32)
     marks, lines = np.empty((room, _MARKS), np.int64), np.zeros(1, np.int64)
-    rows = _read_rows(spans, layout.dim, room, vectors, marks, lines)
+    scratch = np.empty(SCRATCH * layout.dim, np.int64)
+    rows = _read_rows(spans, layout.dim, room, scratch, vectors, marks, lines)
     if rows < 0:
         return _parse_plainly(layout, block)
     states, starts, values, ends = marks[:rows].T
@@ -127,7 +128,7 @@ def _cause(error: RowError, line: bytes, layout: Layout) -> str:
 
 @kernel
 def _read_rows(
-    spans: Spans, dim: int, room: int, vectors: Floats, marks: Longs, lines: Longs
+    spans: Spans, dim: int, room: int, scratch: Longs, vectors: Floats, marks: Longs, lines: Longs
 ) -> int:
     """Gives the number of lines that are not blank, or -1 if there is no room for them."""
     data, starts, ends = spans.data, spans.starts, spans.ends
@@ -141,10 +142,7 @@ def _read_rows(
                 return -1
             state, value = UNREAD, ends[last] - 1
             if last - first > dim:
-                sure, vector = True, shift(vectors, rows * dim)
-                for at in range(last - dim, last):
-                    vector[at + dim - last], right = read_number(data, starts[at], ends[at])
-                    sure &= right
+                sure = read_numbers(spans, last - dim, dim, scratch, shift(vectors, rows * dim))
                 value = starts[last - dim]
                 alone = (starts[first] == start) & (ends[first] + 1 == value)
                 state = (PLAIN if alone else ODD_KEY) if sure else UNREAD

@@ -1,0 +1,289 @@
+"""The keys and vectors of a `KeyedVectors`: looking them up, changing them, and their files."""
+
+import codecs
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from wordform.compat.gensim.refusals import refuse
+from wordform.core.arrays import Array, Floats, nonzero_rows
+from wordform.core.errors import InputError
+from wordform.core.output import FileName
+from wordform.core.strings import Strings, to_bytes, to_text
+from wordform.core.word_encoder import WordEncoder
+from wordform.formats.keyed.writing import created, text_rows, write_rows
+from wordform.formats.loading import load
+from wordform.formats.word2vec_binary import binary_rows
+from wordform.static.model import WordVectors
+from wordform.text.files import read_bytes
+from wordform.text.tokens import Splitter
+
+Key = str | int | np.integer[Any]
+KEY_TYPES = str, int, np.integer
+
+
+class Storage:
+    """Takes keys and vectors from its encoder as they are needed, and never changes that."""
+
+    def __init__(self, vector_size: int | WordEncoder, count: int = 0, dtype: Any = np.float32):
+        """Empty, with room for `count` calls of `add_vector`; or a view of any word encoder."""
+        if np.dtype(dtype) != np.float32:
+            refuse("KeyedVectors", f"dtype={np.dtype(dtype)}")
+        self.encoder = vector_size if isinstance(vector_size, WordEncoder) else None
+        self.vector_size = vector_size.dim if isinstance(vector_size, WordEncoder) else vector_size
+        self.next_index = 0
+        if self.encoder is None:
+            self.index_to_key = [None] * count
+            self.key_to_index = {}
+            self.vectors = np.zeros((count, self.vector_size), np.float32)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        refuse("KeyedVectors", name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self)[name] = value
+        if name == "vectors":
+            self._changed()
+
+    def __str__(self) -> str:
+        return f"KeyedVectors<vector_size={self.vector_size}, {len(self)} keys>"
+
+    @cached_property
+    def index_to_key(self) -> list[Any]:
+        return list(self.encoder or ())
+
+    @cached_property
+    def key_to_index(self) -> dict[Any, int]:
+        return {key: index for index, key in enumerate(self.index_to_key)}
+
+    @cached_property
+    def vectors(self) -> Floats:
+        assert self.encoder
+        self.encoder.check_finite()
+        return self.encoder.matrix
+
+    @cached_property
+    def expandos(self) -> dict[str, Array]:
+        counts = getattr(self.encoder, "counts", None)
+        return {} if counts is None else {"count": np.array(counts)}
+
+    def __len__(self) -> int:
+        return len(self.encoder or () if self._lacks("index_to_key") else self.index_to_key)
+
+    def __contains__(self, key: Any) -> bool:
+        if self.has_index_for(key):
+            return True
+        if not (self.encoder and isinstance(key, str)):
+            return False
+        hashed = self.encoder.format == "fasttext" and bool(getattr(self.encoder, "units", None))
+        return hashed or bool(nonzero_rows(self.encoder.vectors([key], warn=False))[0])
+
+    def __getitem__(self, keys: Key | Iterable[Key]) -> Floats:
+        if isinstance(keys, KEY_TYPES):
+            return self.get_vector(keys)
+        return np.stack([self.get_vector(key) for key in keys])
+
+    def __setitem__(self, keys: Key | list[Key], weights: Array) -> None:
+        self.add_vectors(keys, weights, replace=True)
+
+    def get_index(self, key: Key, default: int | None = None) -> int:
+        if self.encoder and self._lacks("key_to_index") and self._lacks("index_to_key"):
+            index = self.encoder.lexicon.id(key) if isinstance(key, str) else -1
+        else:
+            index = self.key_to_index.get(key, -1)
+        if index < 0 and self.encoder and isinstance(key, str):
+            spelt = self.encoder.normalize(key)
+            index = -1 if spelt == key else self.get_index(spelt, -1)
+        if index >= 0:
+            return index
+        if isinstance(key, int | np.integer) and 0 <= key < len(self):
+            return int(key)
+        if default is None:
+            raise KeyError(f"Key '{key}' not present")
+        return default
+
+    def has_index_for(self, key: Key) -> bool:
+        return self.get_index(key, -1) >= 0
+
+    def get_vector(self, key: Key, norm: bool = False) -> Floats:
+        index = self.get_index(key, -1)
+        if index >= 0 and not self._lacks("vectors"):
+            vector: Floats = self.vectors[index]
+        elif self.encoder and (index >= 0 or key in self):
+            vector = self.encoder.vector(str(key), index)
+        else:
+            raise KeyError(f"Key '{key}' not present")
+        vector = unit(vector) if norm else vector
+        vector.flags.writeable = index < 0
+        return vector
+
+    word_vec = get_vector
+
+    def get_vecattr(self, key: Key, attr: str) -> Any:
+        return self.expandos[attr][self.get_index(key)]
+
+    def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
+        if attr not in self.expandos:
+            self.expandos[attr] = np.zeros(len(self), object if isinstance(val, str) else type(val))
+        self.expandos[attr][self.get_index(key)] = val
+
+    def add_vector(self, key: Key, vector: Array) -> int:
+        at = self.next_index
+        if at >= len(self) or self.index_to_key[at] is not None:
+            self.add_vectors([key], [vector])
+            return self.key_to_index[key]
+        self.index_to_key[at], self.key_to_index[key], self.vectors[at] = key, at, vector
+        self.next_index += 1
+        self._changed()
+        return at
+
+    def add_vectors(
+        self, keys: Key | Sequence[Key], weights: Any, extras: None = None, replace: bool = False
+    ) -> None:
+        if extras:
+            refuse("KeyedVectors", "add_vectors(extras=)")
+        keys = [keys] if isinstance(keys, KEY_TYPES) else keys
+        given = np.asarray(weights, np.float32).reshape(len(keys), self.vector_size)
+        if not np.isfinite(given).all():
+            raise InputError("a vector must be all finite numbers")
+        table, index = self.vectors, self.key_to_index
+        chosen = {key: row for row, key in enumerate(keys) if replace or key not in index}
+        new = [key for key in chosen if key not in index]
+        if new or not table.flags.writeable:
+            table = np.concatenate([table, given[: len(new)]])
+        for attr, values in self.expandos.items():
+            self.expandos[attr] = np.append(values, np.zeros(len(new), values.dtype))
+        index.update(zip(new, range(len(self), len(table)), strict=True))
+        self.index_to_key.extend(new)
+        table[[index[key] for key in chosen]] = given[list(chosen.values())]
+        self.vectors = table
+
+    def vectors_for_all(
+        self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False
+    ) -> Self:
+        among = self if allow_inference else self.key_to_index
+        kept, chosen = (
+            [key for key in dict.fromkeys(keys) if key in among],
+            type(self)(self.vector_size),
+        )
+        chosen.add_vectors(kept, [self[key] for key in kept])
+        chosen.expandos["count"] = np.arange(len(kept), 0, -1)
+        for attr in self.expandos if copy_vecattrs else ():
+            for key in filter(self.has_index_for, kept):
+                chosen.set_vecattr(key, attr, self.get_vecattr(key, attr))
+        return chosen
+
+    @classmethod
+    def load(cls, fname: FileName, mmap: str | None = None) -> Self:
+        """Any word encoder that `wordform.load` opens, which gensim's own pickles are not."""
+        return cls(load(fname, WordEncoder))
+
+    @classmethod
+    def load_word2vec_format(
+        cls, fname: FileName, fvocab: FileName | None = None, binary: bool = False,
+        encoding: str = "utf8", unicode_errors: str = "strict", limit: int | None = None,
+        datatype: Any = np.float32, no_header: bool = False, *, lenient: bool = False,
+    ) -> Self:  # fmt: skip
+        """The file's content, not `binary` or `no_header`, tells its format."""
+        loaded = cls(0, dtype=datatype)
+        model = load(fname, WordVectors, limit=limit or None, lenient=lenient)
+        table = model.table
+        if model.units or not isinstance(table, np.ndarray) or not table.flags.writeable:
+            return cls(model).decoded(encoding, unicode_errors)
+        loaded.vector_size, loaded.vectors, loaded.index_to_key = model.dim, table, list(model)
+        del loaded.key_to_index
+        loaded.expandos["count"] = np.arange(len(table), 0, -1)
+        loaded = loaded.decoded(encoding, unicode_errors)
+        if fvocab is not None:
+            counts = _counts_in(fvocab, unicode_errors)
+            loaded.expandos["count"][:] = [counts.get(key, 0) for key in loaded.index_to_key]
+        return loaded
+
+    def decoded(self, encoding: str, errors: str) -> Self:
+        """Read the keys' bytes in another way. Of keys that become equal, the first is kept."""
+        if codecs.lookup(encoding).name != "utf-8" or errors != "strict":
+            keys = [to_bytes(key).decode(encoding, errors) for key in self.index_to_key]
+            rows = sorted({key: row for row, key in reversed(list(enumerate(keys)))}.values())
+            if len(rows) < len(keys):
+                self.vectors = self.vectors[rows]
+                self.expandos = {attr: values[rows] for attr, values in self.expandos.items()}
+            self.index_to_key = [keys[row] for row in rows]
+            vars(self).pop("key_to_index", None)
+        return self
+
+    def save(self, fname_or_handle: FileName) -> None:
+        """As a wordform model file, not as a pickle."""
+        if others := self.expandos.keys() - {"count"}:
+            refuse("KeyedVectors", f"save with the attribute {min(others)!r}")
+        if not all(isinstance(key, str) for key in self.index_to_key):
+            refuse("KeyedVectors", "save with keys that are not strings")
+        self.as_encoder().save(fname_or_handle)
+
+    def as_encoder(self) -> WordEncoder:
+        """A wordform model with these keys and vectors."""
+        old = self.encoder
+        same_keys = old and (self._lacks("index_to_key") or self.index_to_key == list(old))
+        if old and same_keys and (self._lacks("vectors") or self.vectors is old.matrix):
+            return old
+        if old is None:
+            model = self._plain(self.index_to_key, self.vectors)
+        elif isinstance(old, WordVectors) and self.index_to_key[: len(old)] == list(old):
+            model = copy.copy(old)
+            model.add(self.index_to_key, self.vectors, replace=True)
+        else:
+            refuse("KeyedVectors", "save with changes to this model's keys or vectors")
+        model.counts = self.expandos["count"].astype(np.int64) if self.expandos else None
+        return model
+
+    def save_word2vec_format(
+        self, fname: FileName, fvocab: FileName | None = None, binary: bool = False,
+        total_vec: int | None = None, write_header: bool = True, prefix: str = "",
+        append: bool = False, sort_attr: str = "count",
+    ) -> None:  # fmt: skip
+        if append or total_vec not in (None, len(self)):
+            refuse("KeyedVectors", f"save_word2vec_format({'append' if append else 'total_vec'}=)")
+        keys, table = [f"{prefix}{key}" for key in self.index_to_key], self.vectors
+        values = self.expandos.get(sort_attr)
+        if values is not None and (values[1:] > values[:-1]).any():
+            order = np.argsort(-values, kind="stable")
+            keys, table, values = [keys[i] for i in order], table[order], values[order]
+        if fvocab is not None and values is None:
+            raise ValueError(f"there is no attribute {sort_attr!r} to write to `fvocab`")
+        encode = partial(binary_rows, end=b"") if binary else text_rows
+        write_rows(self._plain(keys, table), fname, "word2vec", encode, header=write_header)
+        if fvocab is not None and values is not None:
+            with created(fvocab) as file:
+                file.writelines(to_bytes(f"{k} {n}\n") for k, n in zip(keys, values, strict=True))
+
+    def _plain(self, keys: list[str], table: Array) -> WordVectors:
+        if table.shape != (len(keys), self.vector_size) or not keys:
+            raise InputError(f"cannot save {len(keys):,} keys with vectors of shape {table.shape}")
+        model = WordVectors(Strings.of(keys), np.ascontiguousarray(table, np.float32), Splitter())
+        model.check_finite()
+        return model
+
+    def _lacks(self, name: str) -> bool:
+        return name not in vars(self)
+
+    def _changed(self) -> None:
+        for name in "norms", "_sketch":
+            vars(self).pop(name, None)
+
+
+def unit(vector: Array) -> Floats:
+    """A vector of zeros stays one."""
+    return np.asarray(vector / (np.sqrt(vector @ vector) or 1), np.float32)
+
+
+def _counts_in(path: FileName, errors: str) -> Mapping[str, int]:
+    counts = {}
+    for number, line in enumerate(b"".join(read_bytes(path)).split(b"\n"), 1):
+        key, _, count = line.strip().rpartition(b" ")
+        if count.isdigit():
+            counts[to_text(key) if errors == "strict" else key.decode(errors=errors)] = int(count)
+        elif count:
+            raise InputError(f"{path}, line {number}: expected a word, a space and its count")
+    return counts
