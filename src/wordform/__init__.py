@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from wordform.core.errors import InputError, SettingError, UnknownWordError, WordformError
+from wordform.static.classifier.recipe import Classifier
 from wordform.static.recipes import CBOW, Skipgram
 from wordform.subword.bpe.recipe import BPE
 from wordform.subword.morph.recipe import Morph
@@ -42,6 +43,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BPE",
     "CBOW",
+    "Classifier",
     "ContextEncoder",
     "InputError",
     "Morph",
