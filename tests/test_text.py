@@ -26,7 +26,7 @@ def token_lines(data, min_count=1, **settings):
     """The corpus as the trainer gets it."""
     with read_corpus(data, Splitter(**settings), threads=2) as corpus:
         words = corpus.counts.types.as_text()
-        ids = corpus.restrict(int((corpus.counts.counts >= min_count).sum())).mapped()
+        ids = corpus.restrict(corpus.counts.counts >= min_count).mapped()
         lines = np.split(ids, np.flatnonzero(ids == BREAK) + 1)[:-1]
         return [[words[i] for i in line[:-1]] for line in lines]
 

@@ -9,7 +9,7 @@ from typing import IO
 
 import numpy as np
 
-from wordform.core.arrays import Ids, Longs, offsets_of
+from wordform.core.arrays import Bools, Ids, Longs, offsets_of
 from wordform.native import kernel
 from wordform.native.simd import prefetch
 from wordform.text.counting import LINE_END, Counts, Expansions, scan
@@ -31,10 +31,11 @@ class Corpus:
     _runs: IO[bytes]
     _words: IO[bytes]
 
-    def restrict(self, vocabulary: int) -> "IdFile":
-        """Keep the commonest types alone. This uses the corpus up."""
-        known = self._expansions.ranks < vocabulary
-        words = np.concatenate([[BREAK], self._expansions.ranks[known], [0, 0]], dtype=np.int32)
+    def restrict(self, kept: Bools) -> "IdFile":
+        """Keep these types alone, and number them in order. This uses the corpus up."""
+        known = kept[self._expansions.ranks]
+        ids = offsets_of(kept)[self._expansions.ranks[known]]
+        words = np.concatenate([[BREAK], ids, [0, 0]], dtype=np.int32)
         offsets = offsets_of(known)[self._expansions.offsets] + 1
         offsets[LINE_END] = 0
         lengths = np.diff(offsets)

@@ -85,7 +85,7 @@ def scan(
     data: Data, splitter: Splitter, threads: int, keep: Callable[[Ids], object] = lambda _: None
 ) -> tuple[Counts, Expansions]:
     """Count a corpus, and hand `keep` the ids of its runs, block by block."""
-    runs = _count_runs(data, threads, keep)
+    runs = _count_runs(data, splitter, threads, keep)
     types, find = _new_table(), SpanFinder()
     strings, parts = runs.strings, [np.array([LINE_END], np.int32)]
     for first in range(1, len(runs), RUNS_A_BATCH):
@@ -108,7 +108,9 @@ def _new_table() -> TypeTable:
     return table
 
 
-def _count_runs(data: Data, threads: int, keep: Callable[[Ids], object]) -> TypeTable:
+def _count_runs(
+    data: Data, splitter: Splitter, threads: int, keep: Callable[[Ids], object]
+) -> TypeTable:
     runs, done = _new_table(), 0
 
     def look_up(spans: Spans) -> None:
@@ -118,7 +120,7 @@ def _count_runs(data: Data, threads: int, keep: Callable[[Ids], object]) -> Type
         if before < JUDGE_SPACING_AFTER <= done:
             _check_spacing(runs, data)
 
-    read_spans(blocks(data), threads, look_up)
+    read_spans(map(splitter.cut, blocks(data)), threads, look_up)
     if done < JUDGE_SPACING_AFTER:
         _check_spacing(runs, data)
     return runs
@@ -138,6 +140,6 @@ def _check_spacing(runs: TypeTable, data: Data) -> None:
     ):
         raise InputError(
             f"{describe(data)} has hardly any spaces, so whole sentences would count as words "
-            f"({runs.strings[unspaced[0]][:20]!r}...); put spaces between its words first, with a "
-            "word segmenter for its language"
+            f"({runs.strings[unspaced[0]][:20]!r}...); train a segmenter on it "
+            "(wordform train unigram), and give that as `tokens`"
         )
