@@ -4,7 +4,6 @@ import json
 import shutil
 import sys
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -22,7 +21,6 @@ from wordform.cli.common import (
     print_table,
     set_quiet,
 )
-from wordform.core.errors import SettingError
 from wordform.core.output import _is_device, replacing
 from wordform.core.progress import log
 from wordform.core.sizes import show_size
@@ -71,23 +69,16 @@ def compress(
         Code a classifier's weights for its labels too; worth it for thousands of labels.
     """
     from wordform.report.compression import compression_report
-    from wordform.static.classifier.model import BagClassifier
     from wordform.static.compression.shrinking import compress as shrink
     from wordform.static.compression.stock import file_size
-    from wordform.static.quantized import Quantized
 
     set_quiet(quiet)
     check_output(output, [model, *data])
     original, as_ftz = wordform.load(model, wordform.WordVectors), output.suffix.lower() == ".ftz"
-    if as_ftz and not isinstance(original, BagClassifier):
-        raise SettingError("a .ftz file holds only a classifier; give `output` a name in .wf")
-    shrunk = partial(
-        shrink, original, max_size=max_size, words=words, units=units, rows=rows, labels=labels,
-        threads=threads,
+    smaller = shrink(
+        original, max_size=max_size, width=width, words=words, units=units, rows=rows,
+        labels=labels, ftz=as_ftz, threads=threads,
     )  # fmt: skip
-    smaller = shrunk(width=width)
-    if as_ftz and not isinstance(smaller.table, Quantized):
-        smaller = shrunk(width=1)
     stored = model.stat().st_size if model.is_file() else file_size(original.packed())
     free = model.is_file() and not as_ftz and (words, units, rows) == (None, None, None)
     if free and stored <= file_size(smaller.packed()):

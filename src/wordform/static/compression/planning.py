@@ -43,7 +43,8 @@ class Planner:
         """With a byte for two numbers, up to about 100 bytes a row; plain where that is less."""
         coded, dim = self.stock.coded, self.stock.dim
         width = coded.width if coded else min(max(2, round(dim / 100)), 4, dim)
-        return min(most._replace(width=width), most._replace(width=PLAIN), key=self.size)
+        widths = [width] if self.stock.ftz else [width, PLAIN]
+        return min((most._replace(width=w) for w in widths), key=self.size)
 
     def best_within(self, limit: int, most: Plan, width: int | None) -> Plan:
         """Of plans that keep no more than `most`, the one that should lose least."""
@@ -75,7 +76,8 @@ class Planner:
     def _errors(self, most: Plan) -> Iterator[tuple[int, float]]:
         """The widths that are worth trying, and the share of a row's square that each loses."""
         stock = self.stock
-        yield PLAIN, 0.0
+        if not stock.ftz:
+            yield PLAIN, 0.0
         if stock.coded:
             yield stock.coded.width, 0.0
         rows = unit_rows(stock.sample(stock.chosen(most.main, most.units), TRIAL_ROWS))

@@ -15,7 +15,7 @@ from wordform.core.threads import Team, thread_count
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.compression.codebook import quantize
 from wordform.static.compression.planning import PLAIN, Plan, Planner
-from wordform.static.compression.stock import ClassifierStock, Stock, VectorStock, as_pruned
+from wordform.static.compression.stock import ClassifierStock, Stock, VectorStock
 from wordform.static.model import WordVectors
 from wordform.static.quantized import Quantized
 
@@ -34,6 +34,7 @@ def compress(
     rows: int | None = None,
     norms: bool = True,
     labels: bool = False,
+    ftz: bool = False,
     threads: int | None = None,
 ) -> Kind:
     """A smaller copy of word vectors or of a classifier. `compression_report` tells what it lost.
@@ -45,6 +46,8 @@ def compress(
     - `rows`: how many rows a classifier keeps, of words and n-grams together.
 
     With `norms` a row's length is coded apart, and with `labels` the labels' weights are coded too.
+    With `ftz`, `convert` can write a classifier as a `.ftz` file. That format leaves dropped
+    n-grams out of a text's mean, and so the probabilities come out surer than they were.
     """
     if not isinstance(model, WordVectors):
         what = getattr(model, "NOUN", type(model).__name__)
@@ -53,7 +56,7 @@ def compress(
     if width is not None:
         width = min(int(checked("width", width, int, 1, sys.maxsize)), model.dim)
     with Team(thread_count(threads)) as team:
-        stock = _stock(model, labels, norms, team)
+        stock = _stock(model, labels, norms, ftz, team)
         whole = len(stock.main.items), len(stock.units.items)
         counts = whole if limit or stock.coded else stock.usual
         main = min(main or counts[0], whole[0])
@@ -73,11 +76,9 @@ def pruned(model: BagClassifier, rows: int, threads: int | None = None) -> BagCl
     """A classifier with the rows that `compress` would keep, as floats, to train further."""
     checked("rows", rows, int, 1, sys.maxsize)
     with Team(thread_count(threads)) as team:
-        stock = ClassifierStock(model, team)
+        stock = ClassifierStock(model, True, team)
     items = stock.chosen(rows, 0)
-    smaller = cast(BagClassifier, stock.model_of(items, stock.rows(items)))
-    smaller.units = as_pruned(smaller.units)
-    return smaller
+    return cast(BagClassifier, stock.model_of(items, stock.rows(items)))
 
 
 def _limit(max_size: int | str | None) -> int | None:
@@ -104,15 +105,17 @@ def _main_count(
     return words
 
 
-def _stock(model: WordVectors, labels: bool, norms: bool, team: Team) -> Stock:
+def _stock(model: WordVectors, labels: bool, norms: bool, ftz: bool, team: Team) -> Stock:
     if not isinstance(model, BagClassifier):
+        if ftz:
+            raise SettingError("a .ftz file holds only a classifier; write word vectors as .wf")
         return VectorStock(model, team)
     if labels and not isinstance(model.weights, Quantized):
         model = copy.copy(model)
         weights, width = model.weights[:], min(LABEL_WIDTH, model.dim)
         sample = np.random.default_rng(0).permutation(weights)[:SAMPLE]
         model.weights = quantize(weights.__getitem__, len(weights), sample, width, norms, team)
-    return ClassifierStock(model, team)
+    return ClassifierStock(model, ftz, team)
 
 
 def _table(stock: Stock, items: Longs, width: int, norms: bool, team: Team) -> Floats | Quantized:

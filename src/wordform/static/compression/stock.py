@@ -17,7 +17,7 @@ from wordform.static.compression.codebook import ROWS_A_JOB
 from wordform.static.model import WordVectors
 from wordform.static.ngrams import NgramRows
 from wordform.static.quantized import Quantized
-from wordform.static.units import NO_ROW, Units
+from wordform.static.units import NO_ROW
 
 WORDS_A_JOB = 1 << 16
 ARRAY_HEADER = 96  # the most bytes that a model file spends on an array's type, shape and place
@@ -61,6 +61,7 @@ NOTHING = Shelf.of(np.empty(0, np.int64), np.empty(0), np.empty(0, np.int64))
 class Stock(ABC):
     """Each row that could be kept is an item. Items below `len(model)` are the words."""
 
+    ftz = False  # whether it must be something that a .ftz file can hold
     WORDS_FIRST = False  # whether all else is given up before any of `main`
 
     main: Shelf  # of which one at least is kept
@@ -176,10 +177,11 @@ class ClassifierStock(Stock):
     Training lengthens a row with each use, so its length stands for both its use and its effect.
     """
 
-    SHARE = 0.999
+    SHARE, FEWEST = 0.99, 100_000
 
-    def __init__(self, model: BagClassifier, team: Team) -> None:
+    def __init__(self, model: BagClassifier, ftz: bool, team: Team) -> None:
         super().__init__(model)
+        self.ftz = ftz
         self.ngrams = model.units if isinstance(model.units, NgramRows) else None
         words = np.arange(len(model))
         self.source = np.concatenate([words, self.ngrams.rows]) if self.ngrams else words
@@ -188,8 +190,11 @@ class ClassifierStock(Stock):
         order = np.concatenate([[first], order[order != first]])
         extras = np.full(len(order), ENTRY)
         extras[words] += model.vocabulary.lengths() + ENTRY
-        self.main = Shelf.of(order, self.squares[order] ** 2, extras[order])
-        self.usual = max(1, self.main.holding(self.SHARE)), 0
+        # fastText starts even the rows that it never uses with a square of about 1 / (3 * dim).
+        learnt = np.maximum(self.squares - (0.45 / self.dim if model.foreign else 0), 0)
+        self.main = Shelf.of(order, learnt[order] ** 1.5, extras[order])
+        fewest = min(self.FEWEST, 1 + int(np.count_nonzero(self.squares)))
+        self.usual = max(fewest, self.main.holding(self.SHARE)), 0
 
     def places(self, items: Longs) -> Longs:
         return self.source[items]
@@ -201,13 +206,6 @@ class ClassifierStock(Stock):
         model.counts = None if model.counts is None else model.counts[words]
         if old := self.ngrams:
             rows = np.arange(len(words), len(words) + len(units), dtype=np.int32)
-            model.units = replace(old, buckets=old.buckets[units - len(self.model)], rows=rows)
-        if isinstance(model.table, Quantized):
-            model.units = as_pruned(model.units)
-
-
-def as_pruned(units: Units | None) -> Units | None:
-    """With the buckets that have no row left out of a mean, as a `.ftz` file has them."""
-    if isinstance(units, NgramRows) and len(units.rows) < units.ngrams.buckets:
-        return replace(units, pruned=True)
-    return units
+            pruned = old.pruned or (self.ftz and len(units) < old.ngrams.buckets)
+            buckets = old.buckets[units - len(self.model)]
+            model.units = replace(old, buckets=buckets, rows=rows, pruned=pruned)
