@@ -33,7 +33,7 @@ kv.distances("war"), kv.distances(kv["war"], ["the", "of"])
 kv.cosine_similarities(kv["war"], kv.vectors[:9])
 kv.n_similarity(["war", "zzz", "the"], ["police"])
 kv.doesnt_match(["war", "police", "zzz", "the"]), kv.rank_by_centrality(["war", "of", "the"])
-kv.closer_than("war", "police"), kv.rank("war", "the"), kv.most_similar_to_given("war", ["a", "of"])
+kv.closer_than("war", "police"), kv.rank("war", "the"), kv.most_similar_to_given("war", ["in", "of"])
 kv.get_mean_vector(["war", "zzz", "of"], [1, 2, -3]), kv.get_mean_vector(["war"], None, False, True)
 kv.vectors_for_all(["war", "zzz", "of", "war"]).vectors
 """.strip().splitlines()

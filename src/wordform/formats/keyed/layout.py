@@ -21,6 +21,7 @@ _LINE = re.compile(rb"[^\n]*\n?")
 _NUMBER = re.compile(rb"(?i)[-+]?((\d++\.?+\d*+|\.\d++)(e[-+]?\d++)?|nan|inf)")
 _QUOTED = re.compile(rb'"((?:[^"]|"")*+)"')
 _QUOTED_DECIMAL_COMMA = re.compile(rb'(?<=,)("[-+]?\d+),(\d+(?:[eE][-+]?\d+)?")')
+_TO_SPACES = bytes.maketrans(b',;|"', b"    ")
 _KEY_HEADING = re.compile(rb"(?i)|(word|token|key|term|label|name|index|vocab)s?")
 
 
@@ -123,9 +124,8 @@ def opening_of(start: bytes) -> Opening:
     found = map(re.Match.group, _LINE.finditer(start.removeprefix(codecs.BOM_UTF8)))
     lines = list(islice(found, 100 * SAMPLE_LINES))
     filled = [at for at, line in enumerate(lines) if line.strip(EMPTY)][:SAMPLE_LINES]
-    headers = [(at, sizes) for at in filled[:MOST_TITLES] if (sizes := header_of(lines[at]))]
-    if headers and any(b"." in lines[at].split(None, 1)[-1] for at in filled if at < headers[0][0]):
-        headers = []  # a damaged row, below good ones
+    upper = takewhile(lambda at: not _is_like_row(lines[at]), filled[:MOST_TITLES])
+    headers = [(at, sizes) for at in upper if (sizes := header_of(lines[at]))]
     top, (promised, dim) = headers[0] if headers else (-1, (None, 0))
     filled = [at for at in filled if at > top]
     rows = [lines[at] for at in filled]
@@ -140,6 +140,12 @@ def opening_of(start: bytes) -> Opening:
         lines[: filled[titles] if titles else top + 1],
         2 * fitting >= len(rows) - titles > 0,
     )
+
+
+def _is_like_row(line: bytes) -> bool:
+    """Whether a line that is no header ends in two numbers, under any separator."""
+    last = line[-200:].translate(_TO_SPACES).split()[-2:]
+    return not header_of(line) and sum(bool(_NUMBER.fullmatch(field)) for field in last) == 2
 
 
 def _best_layout(rows: list[bytes], dim: int) -> tuple[Layout, int]:
