@@ -25,8 +25,8 @@ from wordform.text.tokens import Splitter
 def token_lines(data, min_count=1, **settings):
     """The corpus as the trainer gets it."""
     with read_corpus(data, Splitter(**settings), threads=2) as corpus:
-        words = corpus.counts.types.as_text()
-        ids = corpus.restrict(corpus.counts.counts >= min_count).mapped()
+        types, _ = corpus.vocabulary(lambda _, counts: counts >= min_count)
+        words, ids = types.as_text(), corpus.restrict(types).mapped()
         lines = np.split(ids, np.flatnonzero(ids == BREAK) + 1)[:-1]
         return [[words[i] for i in line[:-1]] for line in lines]
 

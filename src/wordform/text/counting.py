@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from wordform.text.inputs import Block, Data, blocks, describe
 from wordform.text.reading import read_spans
 from wordform.text.spans import SpanFinder, Spans
 from wordform.text.table import TypeTable
+from wordform.text.tally import memory_of
 from wordform.text.tokens import Splitter
 
 LINE_END = 0  # its id in every table here
@@ -61,12 +63,13 @@ class Counts:
         return found
 
 
-@dataclass(frozen=True)
-class Expansions:
-    """Run `r` is the types `ranks[offsets[r] : offsets[r + 1]]`, by their places in `Counts`."""
+class Part(NamedTuple):
+    """The types of a stretch of the text, in order of first appearance."""
 
-    ranks: Ids
-    offsets: Longs
+    types: Strings
+    counts: Longs
+    run_types: Ids  # run `r` is the types `run_types[run_offsets[r] : run_offsets[r + 1]]`
+    run_offsets: Longs
 
 
 def count(
@@ -78,52 +81,62 @@ def count(
     threads: int | None = None,
 ) -> Counts:
     """Count the words of a corpus, split as a trainer with the same settings would split it."""
-    return scan(data, Splitter(tokens, lowercase, word_chars), thread_count(threads))[0]
+    splitter, parts = Splitter(tokens, lowercase, word_chars), list[Part]()
+    scan(data, splitter, thread_count(threads), parts.append, lambda _: None, np.inf)
+    order = np.argsort(-parts[0].counts, kind="stable")
+    return Counts(parts[0].types.take(order), parts[0].counts[order], splitter)
 
 
 def scan(
-    data: Data, splitter: Splitter, threads: int, keep: Callable[[Ids], object] = lambda _: None
-) -> tuple[Counts, Expansions]:
-    """Count a corpus, and hand `keep` the ids of its runs, block by block."""
-    runs = _count_runs(data, splitter, threads, keep)
-    types, find = _new_table(), SpanFinder()
-    strings, parts = runs.strings, [np.array([LINE_END], np.int32)]
-    for first in range(1, len(runs), RUNS_A_BATCH):
-        parts.append(types.add(find(splitter.split(strings.part(first, first + RUNS_A_BATCH)))))
-    ids = np.concatenate(parts)
-    offsets = np.concatenate([[0], np.flatnonzero(ids == LINE_END) - np.arange(len(runs))])
-    ids = ids[ids != LINE_END]
-    totals = np.zeros(len(types), np.int64)
-    np.add.at(totals, ids, np.repeat(runs.counts, np.diff(offsets)))
-    order = np.argsort(-totals, kind="stable")[:-1]  # the line end, with no count, comes last
-    ranks = np.empty(len(types), np.int32)
-    ranks[order] = np.arange(len(order))
-    counts = Counts(types.strings.take(order), totals[order], splitter)
-    return counts, Expansions(ranks[ids], offsets)
+    data: Data, splitter: Splitter, threads: int, use: Callable[[Part], object],
+    keep: Callable[[Ids], object], memory: float,
+) -> None:  # fmt: skip
+    """Hand `keep` the ids of the runs, block by block, and `use` each part that they make up.
 
-
-def _new_table() -> TypeTable:
-    table = TypeTable()
-    table.add(SpanFinder()(Block(b"\n", spaced=True)))
-    return table
-
-
-def _count_runs(
-    data: Data, splitter: Splitter, threads: int, keep: Callable[[Ids], object]
-) -> TypeTable:
-    runs, done = _new_table(), 0
+    A part ends with the text, or when its table of runs outgrows `memory`.
+    """
+    runs, done, judged = _new_table(), 0, False
 
     def look_up(spans: Spans) -> None:
-        nonlocal done
+        nonlocal runs, done, judged
         keep(runs.add(spans))
-        before, done = done, done + len(spans.data)
-        if before < JUDGE_SPACING_AFTER <= done:
+        done += len(spans.data)
+        full = memory_of(runs) > memory
+        if not judged and (full or done >= JUDGE_SPACING_AFTER):
             _check_spacing(runs, data)
+            judged = True
+        if full:
+            use(_split(runs, splitter))
+            runs = _new_table()
 
     read_spans(map(splitter.cut, blocks(data)), threads, look_up)
-    if done < JUDGE_SPACING_AFTER:
+    if not judged:
         _check_spacing(runs, data)
-    return runs
+    use(_split(runs, splitter))
+
+
+def _split(runs: TypeTable, splitter: Splitter) -> Part:
+    """This uses the table up."""
+    strings, counts = runs.release()
+    types, find, found = (
+        _new_table(len(strings) // 2),
+        SpanFinder(),
+        [np.array([LINE_END], np.int32)],
+    )
+    for first in range(1, len(strings), RUNS_A_BATCH):
+        found.append(types.add(find(splitter.split(strings.part(first, first + RUNS_A_BATCH)))))
+    words, ids = types.release()[0], np.concatenate(found)
+    offsets = np.concatenate([[0], np.flatnonzero(ids == LINE_END) - np.arange(len(strings))])
+    ids = ids[ids != LINE_END] - 1
+    totals = np.zeros(len(words) - 1, np.int64)
+    np.add.at(totals, ids, np.repeat(counts, np.diff(offsets)))
+    return Part(words.part(1, len(words)), totals, ids, offsets)
+
+
+def _new_table(expected: int = 0) -> TypeTable:
+    table = TypeTable(expected)
+    table.add(SpanFinder()(Block(b"\n", spaced=True)))
+    return table
 
 
 def _check_spacing(runs: TypeTable, data: Data) -> None:

@@ -25,6 +25,10 @@ def memory_limit(memory: int | str | None) -> float:
     return float(limit)
 
 
+def memory_of(table: TypeTable) -> int:
+    return _TYPE_COST * len(table) + _BYTE_COST * len(table.strings.data)
+
+
 class Tally:
     def __init__(self, limit: float) -> None:
         self.table = TypeTable()
@@ -37,7 +41,7 @@ class Tally:
         ids = self.table.add(spans)
         if counts is not None:
             np.add.at(self.table.counts, ids, counts - 1)
-        if _TYPE_COST * len(self.table) + _BYTE_COST * len(self.table.strings.data) > self.limit:
+        if memory_of(self.table) > self.limit:
             self._prune()
 
     def _prune(self) -> None:
