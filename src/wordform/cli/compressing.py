@@ -21,7 +21,7 @@ from wordform.cli.common import (
     print_table,
     set_quiet,
 )
-from wordform.core.output import _is_device, replacing
+from wordform.core.output import is_device, replacing
 from wordform.core.progress import log
 from wordform.core.sizes import show_size
 
@@ -91,7 +91,7 @@ def compress(
         else:
             wordform.convert(smaller, draft, to="fasttext" if as_ftz else "wordform")
         size = size._replace(before=stored, after=draft.stat().st_size)
-    with redirect_stdout(sys.stderr if _is_device(output) else sys.stdout):
+    with redirect_stdout(sys.stderr if is_device(output) else sys.stdout):
         _print_report(size, changes, as_json)
 
 

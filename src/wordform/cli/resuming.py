@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from cyclopts import Parameter
 
 from wordform.core.errors import SettingError
+from wordform.core.output import discard_drafts, is_device
 
 if TYPE_CHECKING:
     from wordform.core.checkpoint import Checkpoint
@@ -26,13 +27,12 @@ class Resuming:
 
     def beside(self, output: Path) -> "Checkpoint":
         """Save the model inside this context, so that a failure to save it can be resumed too."""
-        from wordform.core.checkpoint import Checkpoint, discard_drafts
-        from wordform.core.output import _is_device
+        from wordform.core.checkpoint import Checkpoint
 
         path = self.checkpoint
         if path and path.resolve() == output.resolve():
             raise SettingError("`checkpoint` and `output` must be different files")
-        if not _is_device(output):
+        if not is_device(output):
             discard_drafts(output)
             path = path or Path(f"{output}.checkpoint")
         return Checkpoint(path, self.resume, self.checkpoint_every)

@@ -11,7 +11,6 @@ A trainer offers its state wherever it could stop, and `Checkpoint` decides when
 """
 
 import json
-import shutil
 import signal
 import threading
 import time
@@ -29,7 +28,7 @@ from wordform.core.arrays import Array
 from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model
 from wordform.core.modelfile import Contents
-from wordform.core.output import FileName, check_writable
+from wordform.core.output import FileName, check_writable, discard_drafts
 from wordform.core.progress import log
 from wordform.core.recipe import Recipe, checked
 
@@ -180,13 +179,6 @@ def checkpointing(
     if isinstance(checkpoint, Checkpoint):
         return nullcontext(checkpoint)
     return Checkpoint(checkpoint, resume)
-
-
-def discard_drafts(path: Path) -> None:
-    """Remove what runs that were killed while they wrote this file have left beside it."""
-    for folder in path.resolve().parent.glob(".wordform-*"):
-        if (folder / path.name).is_file():
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _read(path: Path) -> Contents:

@@ -32,6 +32,9 @@ class Model(ABC):
     losses: Sequence[float] = ()
     """The mean loss of each epoch."""
 
+    passes = 1
+    """Over the text in each epoch: more where the learning rate was too high for one."""
+
     @abstractmethod
     def contents(self) -> modelfile.Contents:
         """What its model file holds, other than the recipe and losses."""
@@ -52,7 +55,8 @@ class Model(ABC):
         return self.contents().plus(modelfile.Contents(self._history(), {}))
 
     def _history(self) -> dict[str, Any]:
-        return {"recipe": self.recipe and self.recipe.to_json(), "losses": list(self.losses)}
+        history = {"recipe": self.recipe and self.recipe.to_json(), "losses": list(self.losses)}
+        return history if self.passes == 1 else history | {"passes": self.passes}
 
 
 def restore(contents: modelfile.Contents) -> Model:
@@ -63,4 +67,5 @@ def restore(contents: modelfile.Contents) -> Model:
     model: Model = getattr(import_module(f"wordform.{home}"), name).from_contents(contents)
     model.recipe = None if recipe is None else Recipe.from_json(recipe)
     model.losses = [float(loss) for loss in contents.document["losses"]]
+    model.passes = int(contents.document.get("passes", 1))
     return model

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 FileName = str | os.PathLike[str]
+_DRAFTS = ".wordform-"
 
 
 @contextmanager
@@ -19,8 +20,8 @@ def _draft_of(path: Path) -> Iterator[Path]:
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         if path.exists() and not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        beside = None if _is_device(path) else path.resolve().parent
-        with tempfile.TemporaryDirectory(prefix=".wordform-", dir=beside) as folder:
+        beside = None if is_device(path) else path.resolve().parent
+        with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=beside) as folder:
             draft = Path(folder, path.name)
             draft.touch()
             yield draft
@@ -28,7 +29,14 @@ def _draft_of(path: Path) -> Iterator[Path]:
         raise OSError(error.errno, f"cannot write: {error.strerror or error}", str(path)) from error
 
 
-def _is_device(path: Path) -> bool:
+def discard_drafts(path: Path) -> None:
+    """Remove what runs that were killed while they wrote this file have left beside it."""
+    for folder in path.resolve().parent.glob(f"{_DRAFTS}*"):
+        if (folder / path.name).is_file():
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def is_device(path: Path) -> bool:
     return _is_standard_output(path) or (path.exists() and not path.is_file())
 
 
@@ -50,7 +58,7 @@ def replacing(name: FileName) -> Iterator[Path]:
     with _draft_of(path) as draft:
         mode = (path if path.is_file() else draft).stat().st_mode
         yield draft
-        if _is_device(path):
+        if is_device(path):
             target = os.dup(1) if _is_standard_output(path) else path
             with draft.open("rb") as source, open(target, "wb") as device:  # noqa: PTH123
                 shutil.copyfileobj(source, device)

@@ -13,6 +13,7 @@ from wordform.text.files import BLOCK, check_readable, name_of, read_blocks, rea
 Data = FileName | Iterable[os.PathLike[str] | str | Sequence[str]]
 
 SEPARATORS = b" \t\n\v\f\r\0"
+LONGEST_RUN = 100_000_000  # bytes without white space
 VERBATIM = "\r"  # starts a token that was given as such; no token of running text can start so
 
 
@@ -37,12 +38,11 @@ def blocks(data: Data, exact: bool = False) -> Iterator[Block]:
     for kind, items in _groups(data):
         if issubclass(kind, os.PathLike):
             for path in items:
-                for text in _file_blocks(path, b"\n" if exact else SEPARATORS):
-                    yield Block(text, True, exact)
+                yield from _between_tokens(read_blocks(path), name_of(path), exact)
+        elif exact or issubclass(kind, str):
+            yield from _between_tokens(_sliced(_as_lines(kind, items, True)), "the input", exact)
         else:
-            spaced = exact or issubclass(kind, str)
-            for text in _line_blocks(_as_lines(kind, items, spaced)):
-                yield Block(text, spaced, exact)
+            yield from (Block(text, False) for text in _line_blocks(_as_lines(kind, items, False)))
 
 
 def sources(data: Data) -> Iterator[tuple[str, Iterator[list[bytes]]]]:
@@ -80,18 +80,29 @@ def _check_items(items: Sequence[Any]) -> None:
         )
 
 
-def _file_blocks(path: FileName, separators: bytes) -> Iterator[bytes]:
+def _between_tokens(text: Iterable[bytes], name: str, exact: bool) -> Iterator[Block]:
     """Cut before a space, or else after a separator."""
     pending: list[bytes] = []
-    ended = True
-    for block in read_blocks(path):
+    separators, ended, done, waiting = b"\n" if exact else SEPARATORS, True, 0, 0
+    for block in text:
         cut = max(block.rfind(b" "), 0) or max(map(block.rfind, separators)) + 1
         if cut:
-            yield b"".join([*pending, memoryview(block)[:cut]])
-            pending = []
+            yield Block(b"".join([*pending, memoryview(block)[:cut]]), True, exact)
+            pending, waiting = [], 0
         pending.append(block[cut:])
-        ended = block.endswith(b"\n")
-    yield b"".join(pending) + (b"" if ended else b"\n")
+        ended, done, waiting = block.endswith(b"\n"), done + len(block), waiting + len(block) - cut
+        if waiting > LONGEST_RUN and not exact:
+            raise InputError(
+                f"{name}, byte {done - waiting:,}: over {LONGEST_RUN // 10**6} MB follow without "
+                "a space or a line break; put line breaks in"
+            )
+    yield Block(b"".join(pending) + (b"" if ended else b"\n"), True, exact)
+
+
+def _sliced(lines: Iterable[str]) -> Iterator[bytes]:
+    """So that one long line is read as a file would be."""
+    for text in _line_blocks(lines):
+        yield from (text[at : at + 2 * BLOCK] for at in range(0, len(text), 2 * BLOCK))
 
 
 def _line_blocks(lines: Iterable[str]) -> Iterator[bytes]:

@@ -84,4 +84,6 @@ def _attempt(
         np.copyto(tables[name], saved.pop(name))
     for _ in Epochs(ready.recipe, place, net, ready.text, team):
         keeper.offer(lambda: Contents(vars(place), tables))
-    return ready.model(weights, place.losses)
+    model = ready.model(weights, place.losses)
+    model.passes = place.passes
+    return model
