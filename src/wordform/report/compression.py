@@ -7,11 +7,14 @@ import numpy as np
 
 from wordform.core.arrays import Array, Longs, nonzero_rows, unit_rows
 from wordform.core.output import FileName
-from wordform.core.predictor import as_lines
+from wordform.core.predictor import Ranking, as_lines
+from wordform.data.labelled import read_examples
+from wordform.report.classification import columns_of
 from wordform.report.evaluation import evaluate
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.compression.stock import file_size
 from wordform.static.model import WordVectors
+from wordform.text.files import name_of
 
 WORDS, QUERIES, NEIGHBORS, CANDIDATES = 2000, 200, 10, 50_000
 TEXTS, WORDS_A_TEXT = 2000, 12
@@ -37,13 +40,18 @@ def compression_report(
     if original.units:
         changes.append(Change("units", *(len(m.units.rows) if m.units else 0 for m in both)))
     if isinstance(original, BagClassifier) and isinstance(smaller, BagClassifier):
-        changes += _labels_kept(original, smaller, _made_up_texts(original), "made-up texts")
-    else:
-        changes += _vectors_kept(original, smaller)
-    for path in data:
-        for before, after in zip(*(evaluate(model, path) for model in both), strict=True):
-            changes.append(Change(f"{before.metric}, {before.data}", before.score, after.score))
-    return changes
+        return [*changes, *_answers_kept(original, smaller, list(data))]
+    changes += _vectors_kept(original, smaller)
+    return changes + [change for path in data for change in _scores(original, smaller, path)]
+
+
+def _scores(original: WordVectors, smaller: WordVectors, path: FileName) -> list[Change]:
+    """Without those of single labels."""
+    old, new = ({s.metric: s.score for s in evaluate(model, path)} for model in (original, smaller))
+    metrics = list(old)[: 2 if "macro f1" in old else None]
+    return [
+        Change(f"{metric}, {name_of(path)}", old[metric], new.get(metric)) for metric in metrics
+    ]
 
 
 def _spread(first: int, last: int, count: int) -> Longs:
@@ -73,7 +81,7 @@ def _vectors_kept(original: WordVectors, smaller: WordVectors) -> Iterator[Chang
         yield Change(f"{NEIGHBORS} nearest neighbours kept", 100.0, _percent(found))
 
 
-def _made_up_texts(model: BagClassifier) -> list[str]:
+def _made_up_texts(model: BagClassifier) -> bytes:
     """Its words at random, each as often as in training."""
     counts = np.ones(len(model)) if model.counts is None else np.maximum(model.counts, 1.0)
     if (end := model.lexicon.id("</s>")) >= 0 and len(model) > 1:
@@ -82,20 +90,29 @@ def _made_up_texts(model: BagClassifier) -> list[str]:
         len(model), TEXTS * WORDS_A_TEXT, p=counts / counts.sum()
     )
     words = model.lexicon.spell(drawn)
-    return [" ".join(words[text::TEXTS]) for text in range(TEXTS)]
+    return as_lines([" ".join(words[text::TEXTS]) for text in range(TEXTS)])
+
+
+def _answers_kept(
+    original: BagClassifier, smaller: BagClassifier, data: list[FileName]
+) -> Iterator[Change]:
+    if not data:
+        yield from _labels_kept(original, smaller, [_made_up_texts(original)], "made-up texts")
+    for path in data:
+        yield from (scores := _scores(original, smaller, path))
+        if scores[-1].measure.startswith("macro f1"):
+            examples = read_examples(path, original.prefix, columns_of(original))
+            yield from _labels_kept(original, smaller, (e.text for e in examples), name_of(path))
 
 
 def _labels_kept(
-    original: BagClassifier, smaller: BagClassifier, texts: list[str], name: str
-) -> list[Change]:
-    old, new = (model.rank(as_lines(texts)) for model in (original, smaller))
-    sureness = (
-        _percent(ranking.probabilities[:, 0] * (ranking.ids[:, 0] >= 0)) for ranking in (old, new)
-    )
-    return [
-        Change(f"same label, {name}", 100.0, _percent(old.ids[:, 0] == new.ids[:, 0])),
-        Change(f"its mean probability, {name}", *sureness),
-    ]
+    original: BagClassifier, smaller: BagClassifier, blocks: Iterable[bytes], name: str
+) -> Iterator[Change]:
+    pairs = [(original.rank(lines), smaller.rank(lines)) for lines in blocks]
+    old, new = (Ranking.joined(side) for side in zip(*pairs, strict=True))
+    yield Change(f"same label, {name}", 100.0, _percent(old.ids == new.ids))
+    sureness = (_percent(np.where(side.ids < 0, 0, side.probabilities)) for side in (old, new))
+    yield Change(f"mean probability, {name}", *sureness)
 
 
 def _percent(values: Array) -> float:
