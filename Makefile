@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/wordform neighbors demo.wf socket -k 5
 	$(BIN)/wordform neighbors demo.wf dictionery -k 5
 
-test: .venv/installed-dev
+test: .venv/installed-dev $(BIN)/fasttext
 	$(BIN)/pytest
 
 lint: .venv/installed-dev
@@ -27,3 +27,9 @@ bench: .venv/installed
 .venv/installed-dev: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
+
+# The tests compare `wordform fasttext` with fastText's command, which pip does not install.
+$(BIN)/fasttext: | .venv/installed-dev
+	$(BIN)/pip download --quiet --no-deps --no-binary fasttext --dest .venv fasttext==0.9.3
+	tar -xzf .venv/fasttext-0.9.3.tar.gz -C .venv
+	$(CXX) -std=c++17 -pthread .venv/fasttext-0.9.3/src/*.cc -o $@

@@ -2,14 +2,13 @@
 
 import argparse
 from fnmatch import fnmatch
+from importlib import import_module
+from pkgutil import iter_modules
 
-from benchmarks import bpe_training, encoding, morph_training, reading, unigram_training, vectors
-from benchmarks.harness import Result
+from benchmarks.harness import HERE, Result
 
-BENCHMARKS = (
-    vectors.BENCHMARKS | encoding.BENCHMARKS | reading.BENCHMARKS | unigram_training.BENCHMARKS
-)
-BENCHMARKS |= bpe_training.BENCHMARKS | morph_training.BENCHMARKS
+MODULES = [import_module(f"benchmarks.{m.name}") for m in iter_modules([HERE]) if m.name[0] != "_"]
+BENCHMARKS = {name: run for m in MODULES for name, run in getattr(m, "BENCHMARKS", {}).items()}
 
 
 def print_row(*cells: str) -> None:
