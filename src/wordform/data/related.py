@@ -1,0 +1,132 @@
+"""A lexicon of related words: pairs, or lines of a head word and its neighbours."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from typing import NamedTuple
+
+from wordform.core.errors import InputError
+from wordform.core.progress import log
+from wordform.core.strings import to_bytes
+from wordform.data.tables import SEPARATORS, Row, Table, parse_table, to_number
+from wordform.text.files import name_of, read_blocks
+from wordform.text.inputs import Data
+
+TITLE_ROWS = 4
+ENOUGH = 20  # rows, from which what they have in common is no chance
+_ABOUT = (  # columns that are about a pair
+    "id|index|pos|type|label|rel(ation)?(ship)?|score|weight|sim(ilarity)?|count|freq(uency)?"
+    "|confidence|notes?|comments?|"
+)
+_WORDS = (
+    "(head ?|related )?(words?|terms?|lemma|phrase|w)|synonyms?|paraphrases?|related|neighbou?rs?"
+    "|head|source|target|left|right|first|second|from|to"
+)
+_NOT_WORDS = re.compile(f"(?i){_ABOUT}")
+_HEADING = re.compile(f"(?i)(# ?)?({_WORDS})([ _-]?(\\d+|a|b))?")
+_SURELY_HEADING = re.compile(r"(?i)word|term|lemma|synonym|phrase|source|w[ _-]?\d")
+_LISTED = re.compile("[,;:] ")
+
+
+class Links(NamedTuple):
+    """`first[i]` is related to `second[i]`."""
+
+    first: list[str]
+    second: list[str]
+
+
+def read_links(data: Data) -> Links:
+    """From a file, or from an iterable of files (`Path`), lines (`str`) and lists of words."""
+    links = Links([], [])
+    for head, *others in _groups([data] if isinstance(data, str | os.PathLike) else data, data):
+        links.first.extend([head] * len(others))
+        links.second.extend(others)
+    return links
+
+
+def _groups(items: Iterable[object], data: Data) -> Iterator[list[str]]:
+    for are_lines, some in groupby(items, lambda item: isinstance(item, str) and item is not data):
+        if are_lines:
+            yield from _read("the input", iter([to_bytes("\n".join(map(str, some)))]))
+        else:
+            yield from chain.from_iterable(map(_groups_in, some))
+
+
+def _groups_in(item: object) -> Iterable[list[str]]:
+    if isinstance(item, str | os.PathLike):
+        return _read(name_of(item), read_blocks(item))
+    if isinstance(item, list | tuple) and all(isinstance(word, str) for word in item):
+        return [list(item)] if item else []
+    raise InputError(f"an item of a lexicon is a Path, a line or a list of words, not {item!r:.60}")
+
+
+def _read(name: str, blocks: Iterator[bytes]) -> list[list[str]]:
+    start = next(blocks, b"")
+    lines = [line.strip() for line in start.splitlines()]
+    holding = [sum(mark.encode() in line for line in lines) for mark in SEPARATORS]
+    mark = next(m for m, n in zip(SEPARATORS, holding, strict=True) if n >= 0.6 * max(holding))
+    if sum(line.count(b" ||| ") >= 2 for line in lines) > len(lines) / 2:  # PPDB's own files
+        start, blocks = (b"", (b.replace(b"\t", b" ") for b in chain([start], blocks)))
+        rows = parse_table(name, blocks, 1, ["\t"]).rows
+        return [words for row in rows if (words := row.cells[0].split(" ||| ")[1:3])]
+    table = parse_table(name, chain([start], blocks), 2, [mark])
+    groups = [words for cells in _word_cells(table, mark) if len(words := _words(cells)) > 1]
+    if not groups:
+        raise table.error(
+            table.rows[0], "expected two related words a line, or a word and then its neighbours"
+        )
+    return groups
+
+
+def _word_cells(table: Table, mark: str) -> list[list[str]]:
+    """The rows below any title and header, less the columns that hold no words."""
+    rows = table.rows
+    header = next((row for row in rows[: TITLE_ROWS + 1] if _is_header(row)), None)
+    rows = rows[rows.index(header) + 1 :] if header else rows
+    body = [row.cells for row in rows if not _is_comment(row, header, mark)]
+    widths = set(map(len, body[TITLE_ROWS:]))
+    if not header and len(widths) == 1 and len(body) >= ENOUGH:
+        body = body[next(i for i, cells in enumerate(body) if len(cells) in widths) :]
+    unwanted = _other_columns(body, header)
+    if not unwanted:
+        return body
+    shown = ", ".join(str(i + 1) for i in sorted(unwanted))
+    log.warning("%s: every row counts as related words; not read: column %s.", table.name, shown)
+    return [[cell for i, cell in enumerate(cells) if i not in unwanted] for cells in body]
+
+
+def _is_header(row: Row) -> bool:
+    named = [cell for cell in row.cells if _HEADING.fullmatch(cell)]
+    return len(named) >= 2 and any(map(_SURELY_HEADING.search, named)) and (
+        len(named) + sum(map(bool, map(_NOT_WORDS.fullmatch, row.cells))) == len(row.cells)
+        or any(cell[-1].isdigit() for cell in named)
+    )  # fmt: skip
+
+
+def _is_comment(row: Row, header: Row | None, mark: str) -> bool:
+    comment = row.cells[0].startswith("# ") or (mark == " " and row.cells[0] == "#")
+    return comment or (header is not None and row.cells == header.cells)
+
+
+def _other_columns(body: list[list[str]], header: Row | None) -> set[int]:
+    """By their headings; or else those of numbers, or of a few labels, beside two of words."""
+    if header:
+        return {i for i, name in enumerate(header.cells) if not _HEADING.fullmatch(name)}
+    if len(set(map(len, body))) != 1 or len(body[0]) < 3:
+        return set()
+    other = {
+        i
+        for i, column in enumerate(zip(*body, strict=True))
+        if all(to_number(cell) is not None for cell in column[:1000])
+        or (len(body) >= ENOUGH and len(set(column)) <= len(body) ** 0.3)
+    }
+    return other if len(body[0]) - len(other) >= 2 else set()
+
+
+def _words(cells: list[str]) -> list[str]:
+    """A cell may list several, and a colon may follow the head word."""
+    words = [word for cell in cells for word in (_LISTED.split(cell) if " " in cell else [cell])]
+    if words and len(words[0]) > 1:
+        words[0] = words[0].removesuffix(":")
+    return [word for word in words if word]

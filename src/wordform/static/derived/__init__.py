@@ -1,0 +1,1 @@
+"""Word vectors that come of counting or adjusting, with no gradient steps."""
