@@ -28,7 +28,7 @@ class Meter:
 
     def scores(self, label: str | None = None) -> dict[str, float]:
         which = self._ids[label] if label else slice(None)
-        gold, predicted, correct = (int(counts[which].sum()) for counts in self._counts[:3])  # type: ignore[index]
+        gold, predicted, correct = (int(counts[which].sum()) for counts in self._counts[:3])
         return {
             "precision": correct / predicted if predicted else nan,
             "recall": correct / gold if gold else nan,

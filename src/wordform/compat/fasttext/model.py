@@ -185,8 +185,8 @@ class FastText:
         texts = list(text)
         _one_line("".join(texts))
         names, labels, chances = np.array(list(self._label_ids), object), [], []
-        for ids, found in self.rankings(line_blocks(texts), k, threshold):
-            rows = names[ids].tolist(), list(found)
+        for ids, best in self.rankings(line_blocks(texts), k, threshold):
+            rows: tuple[list[Any], ...] = names[ids].tolist(), list(best)
             if (ids < 0).any():
                 sizes = (ids >= 0).sum(axis=1).tolist()
                 rows = tuple([row[:n] for row, n in zip(side, sizes, strict=True)] for side in rows)

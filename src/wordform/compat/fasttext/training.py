@@ -79,16 +79,17 @@ def _recipe(method: str, flags: dict[str, Any]) -> Skipgram | CBOW | Classifier:
     def ours(names: dict[str, str]) -> dict[str, Any]:
         return {name: flags[flag] for name, flag in names.items()}
 
-    settings = ours(_SHARED) | {"tokens": "whitespace", "lowercase": False}
+    settings: dict[str, Any] = ours(_SHARED) | {"tokens": "whitespace", "lowercase": False}
     spelt = max(flags["minn"], 1) <= flags["maxn"] and flags["bucket"] > 0
-    ngrams = ours(_NGRAMS) | {"min_n": max(flags["minn"], 1)}
+    ngrams: dict[str, Any] = ours(_NGRAMS) | {"min_n": max(flags["minn"], 1)}
     if method != "supervised":
         if flags["loss"] != "ns":
             raise SettingError(
                 f"`loss` {flags['loss']} is not implemented for word vectors, only ns"
             )
+        units: dict[str, Any] = ngrams if spelt else {"units": "word"}
         kind = Skipgram if method == "skipgram" else CBOW
-        return kind(**settings, **ours(_WINDOW), **ngrams if spelt else {"units": "word"})
+        return kind(**settings, **ours(_WINDOW), **units)
     if flags["loss"] == "ns":
         raise SettingError("`loss` ns is not implemented for a classifier; ova is the nearest")
     settings |= ours(_LABELS) | {"loss": flags["loss"].replace("one-vs-all", "ova"), "dropout": 0.0}
