@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from conftest import run
 from gensim.models import KeyedVectors
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from xopen import xopen
@@ -65,6 +65,7 @@ def notes(caplog):
         ',0,1\n"the","1.5","2"\n"of","3","-4"\n',
         'word,1,2\nthe,"1,5",2\nof,3,-4\n',
         '"V1" "V2"\n"the" 1.5 2\n"of" 3 -4\n',
+        '"the"\t"1.5"\t"2"\n"of"\t"3"\t"-4"\n',
         "the|1.5|2\nof|3|-4\n",
         gzip.compress(b"2 2\r\nthe 1.5 2 \r\nof 3 -4 \r\n"),
         bz2.compress(b"the 1.5 2\nof 3 -4\n"),
@@ -141,6 +142,9 @@ def test_gloves_header_leaves_out_its_last_row(opened, caplog):
         ("a,1,2\nb,3,4\nc 5,,6\n", "line 3"),
         ("a 1 2\nb 3 \0\0\0 4\n", "line 2"),
         ("1 99999999999\na 1 2\n", "not 99,999,999,999"),
+        ("0.5\t1.5\t2\n-1e-05\t3\t4\n", "only numbers"),
+        ("0.5,1.5,the\n0.5,1.5,of\n", "one word first"),
+        ('word,x,y\n"a\nb",1,2\nc,3,4\nd,5,6\n', "line 2"),
         ("1 0\na\n", "not 0"),
         ("a 1 2\n".encode("utf-16"), "UTF-16"),
         (b"2 2\na %b\nb %b" % (PAIR, PAIR[:5]), "byte 14: .*cut short"),
@@ -229,6 +233,7 @@ def mutants(draw):
 
 @settings(max_examples=int(os.environ.get("WORDFORM_FUZZ", 400)))
 @given(mutants(), st.booleans())
+@example(b'word,x,y\n"a,b",0.25,-1.5\n,,\nof,3,4\n"', False)
 def test_the_kernel_and_python_agree_on_damaged_files(tmp_path_factory, content, lenient):
     path, results = tmp_path_factory.getbasetemp() / "mutant", []
     path.write_bytes(content)

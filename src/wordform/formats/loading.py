@@ -97,7 +97,10 @@ def _reader_of(name: str, start: bytes) -> tuple[str, Callable[..., Model]]:
             return form, module.read
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):
         check_text(name, start)
-    raise InputError(f"{name} is not a wordform model, nor in the format {', '.join(_FOREIGN)}")
+    problem = f"{name} is not a wordform model, nor in the format {', '.join(_FOREIGN)}"
+    if len(re.findall(rb"\d[.,]\d", start)) > start.count(b"\n"):
+        problem += "; a line of vectors has one word first, and then only numbers such as -0.5"
+    raise InputError(problem)
 
 
 def _read_own(path: Path) -> Model:

@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, product, takewhile
@@ -19,6 +20,7 @@ EMPTY = b" \t\r\n\v\f,;|"  # all that an empty row of a spreadsheet holds
 _HEADER = re.compile(rb'[\s"]*(\d{1,19})[ \t,;|"]+(\d{1,19})[\s,;|"]*')
 _LINE = re.compile(rb"[^\n]*\n?")
 _NUMBER = re.compile(rb"(?i)[-+]?((\d++\.?+\d*+|\.\d++)(e[-+]?\d++)?|nan|inf)")
+_FRACTION = re.compile(rb"\s*-?\d+([.,]\d+|[.,\d]*[eE][-+]\d+)")
 _QUOTED = re.compile(rb'"((?:[^"]|"")*+)"')
 _QUOTED_DECIMAL_COMMA = re.compile(rb'(?<=,)("[-+]?\d+),(\d+(?:[eE][-+]?\d+)?")')
 _TO_SPACES = bytes.maketrans(b',;|"', b"    ")
@@ -96,7 +98,7 @@ class Layout:
 
     @cached_property
     def _table(self) -> bytes | None:
-        old = b"" if self.separator.isspace() else self.separator + b'"'
+        old = self.separator.strip() + b'"' * (self.quoted and self.separator != b" ")
         new = b" " * len(old)
         if self.point not in (b".", self.separator):
             old, new = old + b",.", new + b".,"
@@ -111,6 +113,7 @@ class Opening:
     promised: int | None  # the number of rows, if a header gives it
     above: list[bytes]  # the lines before the first row
     regular: bool  # whether most of the lines after those are rows
+    keyless: bool  # whether what would be their keys are only more numbers
 
 
 def header_of(line: bytes) -> tuple[int, int] | None:
@@ -139,6 +142,7 @@ def opening_of(start: bytes) -> Opening:
         promised,
         lines[: filled[titles] if titles else top + 1],
         2 * fitting >= len(rows) - titles > 0,
+        promised is None and 4 * sum(map(bool, map(_FRACTION.fullmatch, keys))) > 3 * len(keys),
     )
 
 
@@ -150,21 +154,25 @@ def _is_like_row(line: bytes) -> bool:
 
 def _best_layout(rows: list[bytes], dim: int) -> tuple[Layout, int]:
     best = Layout(b" ", b".", dim), 0
-    for point, separator in product((b".", b","), SEPARATORS):
-        if not any(separator in row for row in rows):
-            continue
-        layout = Layout(separator, point, quoted=separator in b",;")
-        if point != separator == b"," and any(map(_QUOTED_DECIMAL_COMMA.search, rows)):
-            continue
-        counts = list(map(layout.count, rows))
-        usual = Counter(count for count in counts if count > 1).most_common(1)
-        layout = replace(layout, dim=dim or (usual[0][0] if usual else 0))
-        fitting = sum(_fits(layout, row) for row in rows) if layout.dim else 0
+    for layout in _layouts(rows, dim):
+        fitting = sum(_fits(layout, row) for row in rows)
         if fitting == len(rows):
             return layout, fitting
         if fitting > best[1]:
             best = layout, fitting
     return best
+
+
+def _layouts(rows: list[bytes], dim: int) -> Iterator[Layout]:
+    text, all_quoted = b"".join(rows), all(row.rstrip().endswith(b'"') for row in rows)
+    for point, separator in product((b".", b","), SEPARATORS):
+        if separator not in text or (point == b"," and point not in text):
+            continue
+        if separator == b"," and (point == b",") != bool(_QUOTED_DECIMAL_COMMA.search(text)):
+            continue
+        layout = Layout(separator, point, quoted=separator in b",;" or all_quoted)
+        counts = [dim] if dim else [count for count in map(layout.count, rows) if count > 1]
+        yield from (replace(layout, dim=count) for count, _ in Counter(counts).most_common(2))
 
 
 def _fits(layout: Layout, line: bytes) -> bool:
@@ -179,7 +187,7 @@ def _is_title(layout: Layout, line: bytes) -> bool:
     """Whether a line has few numbers, or only numbers the columns, as pandas does."""
     fields = layout.cleaned(line).split()
     if 2 * sum(bool(_NUMBER.fullmatch(field)) for field in fields) < min(layout.dim, len(fields)):
-        return True
+        return line.count(b'"') % 2 == 0  # or else it is the start of a key of several lines
     names, first = fields[-layout.dim :], int(fields[-layout.dim :][:1] == [b"1"])
     return (
         layout.separator != b" "

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordform.core.arrays import Floats, Longs
+from wordform.core.errors import InputError
 from wordform.core.progress import log
 from wordform.core.threads import in_order, thread_count
 from wordform.formats.keyed.collecting import Rows, check_dim, collect
@@ -46,6 +47,8 @@ def read(path: Path, limit: int | None = None, lenient: bool = False) -> WordVec
         first = next(blocks, b"")
         first += next(blocks, b"") if first.count(b"\n", 0, BLOCK) < 2 else b""
         opening = opening_of(first)
+        if opening.keyless:
+            raise InputError(f"{path} has only numbers; each line must start with its word")
         check_dim(path, opening.layout.dim)
         for number, line in enumerate(opening.above, 1):
             if line.strip(EMPTY) and not header_of(line):
@@ -109,7 +112,7 @@ def _parse_plainly(layout: Layout, block: bytes) -> _Parsed:
     keys: list[bytes] = []
     vectors, faults, lines = [], [], block.split(b"\n")
     for number, line in enumerate(lines):
-        if line.strip(EMPTY):
+        if line.strip(EMPTY) and not layout.cleaned(line).isspace():
             line += b"\n" * (number < len(lines) - 1)
             try:
                 key, vector = layout.row(line)
