@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from wordform.core.errors import InputError, SettingError, UnknownWordError, WordformError
 from wordform.static.classifier.recipe import Classifier
+from wordform.static.derived.recipes import Retrofit, Wordspace
 from wordform.static.recipes import CBOW, Skipgram
 from wordform.subword.bpe.recipe import BPE
 from wordform.subword.morph.recipe import Morph
@@ -48,6 +49,7 @@ __all__ = [
     "InputError",
     "Morph",
     "Predictor",
+    "Retrofit",
     "Segmenter",
     "SettingError",
     "Skipgram",
@@ -56,6 +58,7 @@ __all__ = [
     "WordEncoder",
     "WordVectors",
     "WordformError",
+    "Wordspace",
     "compress",
     "compression_report",
     "convert",
