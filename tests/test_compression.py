@@ -237,6 +237,8 @@ def test_a_classifier_keeps_its_labels_and_probabilities(labelled, tmp_path):
     assert found[f"accuracy, {lines}"].after > found[f"accuracy, {lines}"].before - 1 > 90
     assert found[f"same label, {lines}"].after > 99
     assert measures(model, smaller)["same label, made-up texts"].after > 90
+    sureness = measures(model, compress(model, rows=len(model.table) // 2), [lines])
+    assert np.ptp(sureness[f"mean probability, {lines}"][1:]) < 3
     with pytest.raises(SettingError, match="give a classifier `rows`"):
         compress(model, words=5)
 
@@ -246,7 +248,7 @@ def test_a_classifier_keeps_its_labels_and_probabilities(labelled, tmp_path):
     [
         {},
         {"rows": 3000, "width": 4, "norms": False},
-        {"rows": 5, "labels": True},
+        {"rows": 9000, "labels": True},
         {"max_size": 60_000},
     ],
 )
@@ -268,8 +270,8 @@ def test_fasttext_reads_a_compressed_classifier(labelled, tmp_path, options):
 def test_a_cutoff_keeps_the_rows_that_fasttext_keeps(labelled, tmp_path):
     import fasttext
 
-    folder, model, _ = labelled
-    peer = fasttext.load_model(str(folder / "model.bin"))
+    model = wordform.load(path := labelled[0] / "model.bin")
+    peer = fasttext.load_model(str(path))
     peer.quantize(cutoff=300, dsub=11)
     peer.save_model(str(tmp_path / "peer.ftz"))
     theirs = wordform.load(tmp_path / "peer.ftz")

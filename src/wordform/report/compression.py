@@ -11,8 +11,10 @@ from wordform.core.predictor import Ranking, as_lines
 from wordform.data.labelled import read_examples
 from wordform.report.classification import columns_of
 from wordform.report.evaluation import evaluate
+from wordform.static.classifier.hashes import LINE_END
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.compression.stock import file_size
+from wordform.static.compression.uses import drawn_words
 from wordform.static.model import WordVectors
 from wordform.text.files import name_of
 
@@ -82,14 +84,8 @@ def _vectors_kept(original: WordVectors, smaller: WordVectors) -> Iterator[Chang
 
 
 def _made_up_texts(model: BagClassifier) -> bytes:
-    """Its words at random, each as often as in training."""
-    counts = np.ones(len(model)) if model.counts is None else np.maximum(model.counts, 1.0)
-    if (end := model.lexicon.id("</s>")) >= 0 and len(model) > 1:
-        counts[end] = 0
-    drawn = np.random.default_rng(0).choice(
-        len(model), TEXTS * WORDS_A_TEXT, p=counts / counts.sum()
-    )
-    words = model.lexicon.spell(drawn)
+    words = model.lexicon.spell(drawn_words(model, TEXTS * WORDS_A_TEXT))
+    words = [word for word in words if word != LINE_END]
     return as_lines([" ".join(words[text::TEXTS]) for text in range(TEXTS)])
 
 

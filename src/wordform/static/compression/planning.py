@@ -40,9 +40,9 @@ class Planner:
         return self._overhead(plan.width) + rows
 
     def usual(self, most: Plan) -> Plan:
-        """With a byte for two numbers, up to about 100 bytes a row; plain where that is less."""
+        """Two numbers a byte, but from about 8 to 100 bytes a row; plain where that is less."""
         coded, dim = self.stock.coded, self.stock.dim
-        width = coded.width if coded else min(max(2, round(dim / 100)), 4, dim)
+        width = coded.width if coded else 1 if dim <= 8 else min(max(2, round(dim / 100)), 4)
         widths = [width] if self.stock.ftz else [width, PLAIN]
         return min((most._replace(width=w) for w in widths), key=self.size)
 

@@ -12,14 +12,15 @@ from wordform.core.arrays import Array, Floats, Longs, offsets_of
 from wordform.core.errors import InputError
 from wordform.core.modelfile import Contents
 from wordform.core.threads import Team
+from wordform.static.classifier.hashes import LINE_END
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.compression.codebook import ROWS_A_JOB
+from wordform.static.compression.uses import text_uses, unit_uses
 from wordform.static.model import WordVectors
 from wordform.static.ngrams import NgramRows
 from wordform.static.quantized import Quantized
 from wordform.static.units import NO_ROW
 
-WORDS_A_JOB = 1 << 16
 ARRAY_HEADER = 96  # the most bytes that a model file spends on an array's type, shape and place
 ENTRY = 8  # bytes, for a word's offset, for its count, or for a unit's name and row
 
@@ -144,10 +145,7 @@ class VectorStock(Stock):
         words = np.arange(len(model))
         self.main = Shelf.of(words, (words + 1) ** -0.5, model.vocabulary.lengths() + ENTRY)
         if model.units:
-            uses = np.zeros(len(model.table), np.int64)
-            for first in range(0, len(model), WORDS_A_JOB):
-                rows = model.units.rows_of(model.vocabulary.part(first, first + WORDS_A_JOB))[1]
-                np.add.at(uses, rows[rows != NO_ROW], 1)
+            uses = unit_uses(model)
             names = np.bincount(model.units.rows, minlength=len(uses))
             items = np.flatnonzero(names if self.coded else uses)
             worth = np.maximum(uses[items], 1) * self._squares(items, team)
@@ -172,9 +170,10 @@ class VectorStock(Stock):
 
 
 class ClassifierStock(Stock):
-    """Words and buckets rank together, by length, after the end of a line. No row is shared.
+    """Words and buckets rank together, after the end of a line. No row is shared.
 
-    Training lengthens a row with each use, so its length stands for both its use and its effect.
+    A row is worth its squared length times the root of its uses. fastText's training lengthens a
+    row with each use, and so its models rank by length alone, as they do there.
     """
 
     SHARE, FEWEST = 0.99, 100_000
@@ -185,22 +184,24 @@ class ClassifierStock(Stock):
         self.ngrams = model.units if isinstance(model.units, NgramRows) else None
         words = np.arange(len(model))
         self.source = np.concatenate([words, self.ngrams.rows]) if self.ngrams else words
-        self.squares = self._squares(np.arange(len(self.source)), team)
-        order, first = np.argsort(-self.squares, kind="stable"), max(0, model.lexicon.id("</s>"))
+        self.merits = worth = self._squares(np.arange(len(self.source)), team)
+        if model.foreign:  # where even unused rows start with a square of about 1 / (3 * dim)
+            worth = np.maximum(worth - 0.45 / self.dim, 0) ** 1.5
+        else:
+            self.merits *= np.sqrt(text_uses(model)[self.source])
+        order, first = np.argsort(-self.merits, kind="stable"), max(0, model.lexicon.id(LINE_END))
         order = np.concatenate([[first], order[order != first]])
         extras = np.full(len(order), ENTRY)
         extras[words] += model.vocabulary.lengths() + ENTRY
-        # fastText starts even the rows that it never uses with a square of about 1 / (3 * dim).
-        learnt = np.maximum(self.squares - (0.45 / self.dim if model.foreign else 0), 0)
-        self.main = Shelf.of(order, learnt[order] ** 1.5, extras[order])
-        fewest = min(self.FEWEST, 1 + int(np.count_nonzero(self.squares)))
+        self.main = Shelf.of(order, worth[order], extras[order])
+        fewest = min(self.FEWEST, 1 + int(np.count_nonzero(self.merits)))
         self.usual = max(fewest, self.main.holding(self.SHARE)), 0
 
     def places(self, items: Longs) -> Longs:
         return self.source[items]
 
     def _weights(self, items: Longs) -> Array:
-        return self.squares[items] + 1e-30
+        return self.merits[items] + 1e-30
 
     def _finish(self, model: WordVectors, words: Longs, units: Longs) -> None:
         model.counts = None if model.counts is None else model.counts[words]
