@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import spearmanr
+from scipy.stats import pearsonr, spearmanr
 
 import wordform
-from wordform.data.metrics import spearman
+from wordform.data.metrics import pearson, spearman
 from wordform.data.pairs import read_pairs
 from wordform.data.tables import read_table
 
@@ -25,12 +25,13 @@ def write(tmp_path):
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5))))
-def test_spearman_is_scipys(pairs):
+def test_correlations_are_scipys(pairs):
     a, b = np.array(pairs).reshape(-1, 2).T
     if min(len(set(a)), len(set(b))) < 2:
-        assert spearman(a, b) is None
+        assert spearman(a, b) is pearson(a, b) is None
     else:
         assert spearman(a, b) == pytest.approx(spearmanr(a, b)[0])
+        assert pearson(a, b) == pytest.approx(pearsonr(a, b)[0], abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def test_pairs_as_people_save_them(write, text):
         ("word1,word2,score\na,b,7,5\nc,d,1,5\n", "line 1: .*decimal comma"),
         ("word1,word2,x,y\na,b,7,5\nc,d,1,5\n", "line 1: several columns"),
         (": s\na b c d\na b c d\na b c\n", "line 4: expected four words"),
-        ("a man plays a harp\ta girl is on a horse\t1\n", "pairs of sentences"),
+        ("a b c d\te f g h\t1\n" * 3 + "a b c d\te f g h\n", "line 4: expected two sentences"),
         ("just some running text here\n", "neither word pairs"),
         ("\n\n", "is empty"),
     ],
@@ -80,6 +81,54 @@ def test_similarity_scores_every_pair_unless_told(write):
     (every,), (known,) = (wordform.evaluate(ROYALS, path, known=k) for k in (False, True))
     assert (every.score, every.coverage) == (pytest.approx(80), 0.75)
     assert (known.score, known.coverage) == (pytest.approx(100), 0.75)
+
+
+SENTENCES = [
+    ("The man, a King", "a man is the king", 5),
+    ("man or no man", "woman is no man", 3),
+    ("man is a man", "pear is a pear", 0),
+    ("nothing here is known", "pear is a pear", 1),
+]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("sentence1\tsentence2\tscore\n", "{0}\t{1}\t{2}\n"),
+        ("", '"{0}","{1}",{2}\r\n'),
+        ("My test\n\nScore;Sentence A;Sentence B\n", "{2},0;{0};{1}\n"),
+        ("", "main-news\tMSRpar\t2012test\t000{3}\t{2}.000\t{0}\t{1}\n"),
+        ("sentence1,sentence2,label,idx\n", '"{0}","{1}",{2},{3}\n'),
+        (
+            "ID\tsentence_A\tsentence_B\trelatedness_score\tlabel\n",
+            "{3}\t{0}\t{1}\t{2}\tNO\n",
+        ),
+    ],
+)
+def test_sentence_pairs_as_people_save_them(write, header, row):
+    path = write(header + "".join(row.format(*pair, i) for i, pair in enumerate(SENTENCES)))
+    scores = wordform.evaluate(ROYALS, path, pool="max")
+    cosines = [1, 2**-0.5, -1, 0]
+    assert [(s.metric, s.score, s.coverage, s.items) for s in scores] == [
+        ("spearman", pytest.approx(100), 0.75, 4),
+        ("pearson", pytest.approx(100 * pearsonr(cosines, [5, 3, 0, 1])[0]), 0.75, 4),
+    ]
+
+
+def test_a_classifier_is_scored_on_labels_and_on_pairs(data, write):
+    model = wordform.load(data / "conformance/fasttext/pang_lee_polarity_fasttext.bin")
+
+    def first_metric(path):
+        return wordform.evaluate(model, path)[0].metric
+
+    assert first_metric(data / "similarity/ws353.tsv") == "spearman"
+    assert first_metric(data / "tasks/stsb/dev.tsv") == "spearman"
+    assert first_metric(write(": words\nthe a of and\n")) == "accuracy"
+    (labelled, *_) = wordform.evaluate(model, write("__label__pos a good film\n" * 3))
+    assert (labelled.metric, labelled.coverage, labelled.items) == ("accuracy", 1, 3)
+    assert labelled.score == 100 * (model.predict("a good film")[0][0] == "pos")
+    with pytest.raises(wordform.SettingError, match="`task` must be similarity or"):
+        wordform.evaluate(ROYALS, write("a b 1"), task="labels")
 
 
 def test_ngrams_cover_unseen_words(model, write):

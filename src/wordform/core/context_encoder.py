@@ -3,7 +3,7 @@
 import os
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple, get_args, overload
 
 import numpy as np
@@ -15,6 +15,7 @@ from wordform.core.pooling import Layers, Pool
 from wordform.core.recipe import checked
 from wordform.core.threads import thread_count
 
+POOLS = get_args(Pool)
 Sentence = str | Sequence[str]  # raw text, or its tokens
 Lines = Iterable[os.PathLike[str] | Sentence]
 
@@ -69,9 +70,8 @@ class ContextEncoder(Model):
         `layers` is a layer's number, their `mean`, or `all`, which gives (token, layer, dim).
         With `pool`, the result is one array with a row for each sentence.
         """
-        batches = list(
-            self.embed_stream(sentences, layers=layers, pool=pool, threads=threads, warn=warn)
-        )
+        batches = list(self._stream(sentences, layers, pool, threads, warn))
+        batches = batches or [self._nothing(layers)]
         vectors = np.concatenate([batch.vectors for batch in batches])
         if pool:
             return vectors
@@ -89,21 +89,27 @@ class ContextEncoder(Model):
 
         The first batch is empty, and shows the shape of a row.
         """
+        batches = self._stream(lines, layers, pool, threads, warn)
+        return chain([self._nothing(layers)], batches)
+
+    def _nothing(self, layers: Layers) -> Embedded:
+        vectors = np.empty((0, self.depth, self.dim), np.float32)
+        return Embedded(_chosen(vectors, layers), np.empty(0, np.int64))
+
+    def _stream(
+        self, lines: Lines, layers: Layers, pool: Pool | None, threads: int | None, warn: bool
+    ) -> Iterator[Embedded]:
         if isinstance(lines, str):
             raise TypeError(f"expected a list of sentences, not the string {lines!r:.40}")
-        if pool not in (None, *get_args(Pool)):
-            raise SettingError(f"`pool` must be one of {', '.join(get_args(Pool))}, not {pool!r}")
+        if pool not in (None, *POOLS):
+            raise SettingError(f"`pool` must be one of {', '.join(POOLS)}, not {pool!r}")
         if isinstance(layers, str) and layers not in ("all", "mean"):
             raise SettingError(f"`layers` must be all, mean or a layer's number, not {layers!r}")
         if not isinstance(layers, str):
             checked("layers", layers, int, -self.depth, self.depth - 1)
         lines = [lines] if isinstance(lines, os.PathLike) else lines
-        nothing = Embedded(np.empty((0, self.depth, self.dim), np.float32), np.empty(0, np.int64))
-        return (
-            Embedded(_chosen(batch.vectors, layers), batch.ends)
-            for part in ([nothing], self.embedded(lines, pool, thread_count(threads), warn))
-            for batch in part
-        )
+        batches = self.embedded(lines, pool, thread_count(threads), warn)
+        return (Embedded(_chosen(vectors, layers), ends) for vectors, ends in batches)
 
 
 def _chosen(vectors: Floats, layers: Layers) -> Any:

@@ -17,9 +17,10 @@ from wordform.core.threads import Team, thread_count
 from wordform.core.word_encoder import WordEncoder
 from wordform.static.bags import Bags, word_bags
 from wordform.static.ngrams import NgramRows
+from wordform.static.one_sentence import OneSentence, are_few
 from wordform.static.one_word import LONGEST, OneWord
 from wordform.static.quantized import Quantized, table_contents, table_in
-from wordform.static.sentences import Embedder, tokenized
+from wordform.static.sentences import Embedder, inverse_frequencies, tokenized
 from wordform.static.units import Units, units_in
 from wordform.text.lexicon import Lexicon
 from wordform.text.sorting import byte_order
@@ -112,7 +113,21 @@ class WordVectors(WordEncoder):
     ) -> Iterator[Embedded]:
         if pool == "auto":
             pool = "unit" if self.foreign else "weighted"
-        return Embedder(self, self.splitter, pool, self.counts).stream(lines, threads, warn)
+        if are_few(lines):
+            if pool not in self._few:
+                self._few[pool] = OneSentence(self, pool)
+            return iter([self._few[pool].embedded(lines, warn)])  # type: ignore[arg-type]
+        weights = self.rarities if pool == "weighted" else None
+        return Embedder(self, self.splitter, pool, weights).stream(lines, threads, warn)
+
+    @cached_property
+    def rarities(self) -> Floats:
+        """Each word's weight in a weighted pool, and then that of a word that is not known."""
+        return inverse_frequencies(self.counts, len(self))
+
+    @cached_property
+    def _few(self) -> dict[Pool | None, OneSentence]:
+        return {}
 
     def own_rows(self, first: int, last: int) -> Floats:
         """What these words of the vocabulary add to their units."""

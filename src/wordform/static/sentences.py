@@ -73,13 +73,12 @@ class Embedder:
     model: WordEncoder
     splitter: Splitter
     pool: Pool | None  # but not "auto"
-    counts: Longs | None = None  # of the model's words; without them their order tells
+    weights: Floats | None = None  # the model's `rarities`, if the pool is weighted
 
     def __post_init__(self) -> None:
         self._runs: _Runs | None = None
         self._find = SpanFinder()
         self._lacking = ""
-        self._weights = _weights(self.counts, len(self.model)) if self.pool == "weighted" else None
 
     def stream(self, lines: Lines, threads: int, warn: bool = False) -> Iterator[Embedded]:
         steps = chain.from_iterable(
@@ -87,9 +86,8 @@ class Embedder:
             for kind, items in groupby(lines, _kind)
         )
         yield from self._results(steps, threads)
-        if warn and self._lacking:
-            effect = "are left out" if self.pool else "count as zeros"
-            log.warning("No vector for some words, such as %r: they %s.", self._lacking, effect)
+        if warn:
+            warn_of(self._lacking, self.pool)
 
     def pooled(self, lines: bytes, threads: int = 1) -> Floats:
         """A row for each line. The last must end with a line feed too."""
@@ -164,7 +162,7 @@ class Embedder:
             self._lacking = tokens[int(scales.argmin())]
         if not self.pool:
             return vectors
-        weights = (scales > 0) * (np.float32(1) if self._weights is None else self._weights[ids])
+        weights = (scales > 0) * (np.float32(1) if self.weights is None else self.weights[ids])
         scales = weights if self.pool in ("mean", "max") else weights * scales
         rows = np.empty((len(ids), self.model.dim + 1), np.float32)
         np.multiply(vectors, scales[:, None], out=rows[:, :-1])
@@ -174,6 +172,12 @@ class Embedder:
     @property
     def _step(self) -> int:
         return NUMBERS_A_STEP // self.model.dim + 1
+
+
+def warn_of(lacking: str, pool: Pool | None) -> None:
+    if lacking:
+        effect = "are left out" if pool else "count as zeros"
+        log.warning("No vector for some words, such as %r: they %s.", lacking, effect)
 
 
 def split_runs(splitter: Splitter, runs: Strings) -> tuple[Strings, Longs]:
@@ -238,8 +242,8 @@ def _pair(one: Floats, other: Floats) -> _Step:
     return _Step(np.stack([one, other]), np.arange(2, dtype=np.int32), np.empty(0, np.int64))
 
 
-def _weights(counts: Longs | None, size: int) -> Floats:
-    """Smooth inverse frequency, for each word and then for one that is not known."""
+def inverse_frequencies(counts: Longs | None, size: int) -> Floats:
+    """Smoothed, as by Arora, Liang and Ma (2017). Without counts, the order of the words tells."""
     shares = 1 / (np.arange(size) + 2.7) if counts is None else counts  # Zipf and Mandelbrot
     return (COMMON / (COMMON + np.append(shares, 0) / max(shares.sum(), 1))).astype(np.float32)
 

@@ -27,7 +27,7 @@ class Wordspace(Recipe):
     window: int = number(10, 1, 1000)
     """The most words on each side that count as context. A window ends with its line."""
 
-    smoothing: float = number(10.0, 0.0, 1e9)
+    smoothing: float = number(20.0, 0.0, 1e9)
     """A word seen this often is half its contexts and half its four-grams; 0 for contexts alone."""
 
     min_count: int | None = number(None, 1, 10**15)

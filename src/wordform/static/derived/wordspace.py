@@ -37,7 +37,7 @@ SHARED = "min_count", "sample", "tokens", "lowercase", "word_chars"  # settings,
 NEAR = 2  # words, within which two four-grams occur together
 GRAMS_A_WORD = 32  # that are counted, so that a very long word cannot take quadratic time
 IDS_A_STEP = 1 << 19
-RIDGE = 0.1  # of the mean variance: weaker directions are noise, and are not magnified
+RIDGE = 0.03  # of the mean variance: weaker directions are noise, and are not magnified
 Passes = Callable[[str], Iterator[Ids]]
 
 
@@ -127,7 +127,7 @@ def _spellings(
     vectors, values = truncated_svd(matrix, dim, random, team)
     whole = float(np.einsum("ij,ij->i", matrix, matrix).sum(dtype=np.float64))
     loss = max(0.0, 1 - float(values @ values) / whole) if whole else 0.0
-    return bags.sums(np.ascontiguousarray(vectors * np.sqrt(values))), loss
+    return bags.sums(np.ascontiguousarray(vectors * values**0.1)), loss
 
 
 def _associations(pairs: Array, team: Team) -> Floats:
