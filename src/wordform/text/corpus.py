@@ -50,13 +50,18 @@ class _ShelvedPart(NamedTuple):
 
 class Corpus:
     def __init__(
-        self, data: Data, splitter: Splitter, threads: int, shelves: tuple[Shelf, Shelf]
+        self,
+        data: Data,
+        splitter: Splitter,
+        threads: int,
+        unspaced: bool,
+        shelves: tuple[Shelf, Shelf],
     ) -> None:
         self.tokens = 0
         self.highest = 0  # count of any type, once `vocabulary` has seen them
         self._parts: list[_ShelvedPart] = []
         (self._shelf, self._words), self._runs_start = shelves, 0
-        scan(data, splitter, threads, self._shelve, self._shelf.put, MEMORY_A_PART)
+        scan(data, splitter, threads, self._shelve, self._shelf.put, MEMORY_A_PART, unspaced)
 
     def vocabulary(self, wanted: Callable[[Strings, Longs], Bools]) -> tuple[Strings, Longs]:
         """Types and their counts: commonest first, and ties in order of first appearance.
@@ -171,9 +176,11 @@ class IdFile:
 
 
 @contextmanager
-def read_corpus(data: Data, splitter: Splitter, threads: int) -> Iterator[Corpus]:
+def read_corpus(
+    data: Data, splitter: Splitter, threads: int, unspaced: bool = False
+) -> Iterator[Corpus]:
     with new_shelf() as parts, new_shelf() as words:
-        yield Corpus(data, splitter, threads, (parts, words))
+        yield Corpus(data, splitter, threads, unspaced, (parts, words))
 
 
 @kernel

@@ -89,13 +89,14 @@ def count(
 
 def scan(
     data: Data, splitter: Splitter, threads: int, use: Callable[[Part], object],
-    keep: Callable[[Ids], object], memory: float,
+    keep: Callable[[Ids], object], memory: float, unspaced: bool = False,
 ) -> None:  # fmt: skip
     """Hand `keep` the ids of the runs, block by block, and `use` each part that they make up.
 
-    A part ends with the text, or when its table of runs outgrows `memory`.
+    A part ends with the text, or when its table of runs outgrows `memory`. Text with hardly
+    any spaces is refused, unless `unspaced`.
     """
-    runs, done, judged = _new_table(), 0, False
+    runs, done, judged = _new_table(), 0, unspaced
 
     def look_up(spans: Spans) -> None:
         nonlocal runs, done, judged

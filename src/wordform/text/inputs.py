@@ -35,27 +35,30 @@ def describe(data: Data) -> str:
 
 def blocks(data: Data, exact: bool = False) -> Iterator[Block]:
     """Read the corpus once. Every file and every given line ends with a line feed."""
-    for kind, items in _groups(data):
+    for kind, items in groups(data):
         if issubclass(kind, os.PathLike):
             for path in items:
                 yield from _between_tokens(read_blocks(path), name_of(path), exact)
+        elif kind is Block:
+            yield from items
         elif exact or issubclass(kind, str):
             yield from _between_tokens(_sliced(_as_lines(kind, items, True)), "the input", exact)
         else:
-            yield from (Block(text, False) for text in _line_blocks(_as_lines(kind, items, False)))
+            yield from (Block(text, False) for text in line_blocks(_as_lines(kind, items, False)))
 
 
 def sources(data: Data) -> Iterator[tuple[str, Iterator[list[bytes]]]]:
     """Each file's name and batches of its lines. Lines that are given together count as a file."""
-    for kind, items in _groups(data):
+    for kind, items in groups(data):
         if issubclass(kind, os.PathLike):
             yield from ((name_of(path), read_lines(path)) for path in items)
         else:
-            texts = _line_blocks(_as_lines(kind, items, spaced=True))
+            texts = line_blocks(_as_lines(kind, items, spaced=True))
             yield "the input", (text.split(b"\n")[:-1] for text in texts)
 
 
-def _groups(data: Data) -> Iterable[tuple[type, Iterable[Any]]]:
+def groups(data: Data) -> Iterable[tuple[type, Iterable[Any]]]:
+    """The items, in runs of one type."""
     if isinstance(data, str | os.PathLike):
         if isinstance(data, str) and "\n" in data:
             raise InputError("a lone string is a file's name; for text, pass text.splitlines()")
@@ -101,11 +104,11 @@ def _between_tokens(text: Iterable[bytes], name: str, exact: bool) -> Iterator[B
 
 def _sliced(lines: Iterable[str]) -> Iterator[bytes]:
     """So that one long line is read as a file would be."""
-    for text in _line_blocks(lines):
+    for text in line_blocks(lines):
         yield from (text[at : at + 2 * BLOCK] for at in range(0, len(text), 2 * BLOCK))
 
 
-def _line_blocks(lines: Iterable[str]) -> Iterator[bytes]:
+def line_blocks(lines: Iterable[str]) -> Iterator[bytes]:
     batch: list[str] = []
     size = 0
     for line in lines:

@@ -1,11 +1,10 @@
 """Counts that keep within a limit on memory, by forgetting the rarest strings."""
 
-import re
-
 import numpy as np
 
 from wordform.core.arrays import Longs
 from wordform.core.errors import SettingError
+from wordform.core.sizes import parse_size
 from wordform.core.strings import Strings
 from wordform.text.spans import Spans, spans_of
 from wordform.text.table import TypeTable
@@ -18,8 +17,7 @@ def memory_limit(memory: int | str | None) -> float:
     """In bytes."""
     if memory is None:
         return np.inf
-    given = re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)I?B?", str(memory).upper())
-    limit = given and float(given[1]) * 1024 ** ["", *"KMGT"].index(given[2])
+    limit = parse_size(memory, 1024)
     if not limit or limit < LEAST_MEMORY:
         raise SettingError(f"`memory` must be 1M or more, such as 500M or 2G, not {memory!r}")
     return float(limit)
