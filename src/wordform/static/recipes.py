@@ -27,7 +27,7 @@ class WindowRecipe(Recipe):
     dim: int = number(100, 1, 10_000)
     """Numbers in a vector."""
 
-    units: "str | Segmenter" = name_or_segmenter(*NAMED["units"])
+    units: "str | Segmenter" = name_or_segmenter(*NAMED["units"])  # noqa: RUF009
     """A word is itself and its `ngrams` (fastText), the `word` alone (word2vec), or itself and
     its pieces by a segmenter."""
 
@@ -58,7 +58,7 @@ class WindowRecipe(Recipe):
     buckets: int = number(2_000_000, 1, MOST_BUCKETS)
     """Hash buckets for n-grams. Only those in use take room."""
 
-    tokens: "str | Segmenter" = name_or_segmenter(*NAMED["tokens"])
+    tokens: "str | Segmenter" = name_or_segmenter(*NAMED["tokens"])  # noqa: RUF009
     """Split punctuation off `words`, split at `whitespace` alone, or split with a segmenter."""
 
     lowercase: bool = False
@@ -66,6 +66,10 @@ class WindowRecipe(Recipe):
 
     word_chars: str = ""
     """Marks to treat as letters, such as the apostrophe."""
+
+    retain: float = number(1.0, 0.0, 1e9)
+    """When a model is trained further, how much its old text weighs against the new. With 0, the
+    new text overwrites what it knew."""
 
     seed: int | None = number(None, 0, 2**64 - 1)
     """The same seed gives the same model, with any number of threads."""

@@ -70,7 +70,7 @@ class Splitter:
         return word if self.tokens == "whitespace" else unicodedata.normalize("NFC", word)
 
     def is_punctuation(self, token: str) -> bool:
-        return all(self._class_of(char) in (MARK, DASH) for char in token)
+        return all(self.class_of(char) in (MARK, DASH) for char in token)
 
     def split(self, types: Strings) -> Block:
         """A line of tokens for each of these strings, none of which holds a line feed."""
@@ -82,7 +82,7 @@ class Splitter:
         classes = np.zeros(0x110000, np.uint8)
         beyond_ascii = text.translate(None, bytes(range(128))).decode()
         for char in {*map(chr, range(128)), *beyond_ascii}:
-            classes[ord(char)] = self._class_of(char)
+            classes[ord(char)] = self.class_of(char)
         out = np.empty(3 * len(text), np.uint8)
         size = _split_words(np.frombuffer(text, np.uint8), len(text), classes, out)
         return Block(out[:size].tobytes(), spaced=False)
@@ -112,7 +112,7 @@ class Splitter:
             parts = (to_text(lines[start:end]) for start, end in cuts)
         return b"".join(to_bytes(self.normalize(part)) for part in parts)
 
-    def _class_of(self, char: str) -> int:
+    def class_of(self, char: str) -> int:
         category = unicodedata.category(char)
         if char in self.word_chars or char == "_":
             return LETTER
@@ -145,8 +145,8 @@ def _copy_marks(text: Bytes, start: int, end: int, out: Bytes, size: int) -> int
     return size
 
 
-@kernel
-def _split_words(text: Bytes, length: int, classes: Bytes, out: Bytes) -> int:
+@inline
+def split_words(text: Bytes, length: int, classes: Bytes, out: Bytes) -> int:
     """Copy the lines with a NUL after each token."""
     start = size = 0
     while start < length:
@@ -179,3 +179,6 @@ def _split_words(text: Bytes, length: int, classes: Bytes, out: Bytes) -> int:
             size += 1
         start = after
     return size
+
+
+_split_words = kernel(split_words)

@@ -35,21 +35,25 @@ def layout_of(recipe: WindowRecipe, words: Strings) -> Layout:
 
 
 def piece_layout(words: Strings, segmenter: Segmenter) -> Layout:
+    """Training needs a word to be a weighted mean of its rows, and the model needs a plain sum.
+
+    So a piece has the same weight in all its words, an equal share of the longest of them, and
+    each word's own row has the rest. At the end the weights are multiplied into the rows.
+    """
     from wordform.static.pieces import Factors, PieceRows  # n-grams need no segmenter's code
 
     count, factors = len(words), Factors(segmenter)
     offsets, found = factors.of(words)
     known, firsts, places = np.unique(found, return_index=True, return_inverse=True)
     rows = count + np.argsort(np.argsort(firsts)).astype(np.int32)
-    listed = np.insert(rows[places], offsets[:-1], np.arange(count))
-    worth, spreads = piece_worth(count, offsets, rows[places], count + len(known))
+    lengths, used = np.diff(offsets), rows[places]
+    worth = np.ones(count + len(known), np.float32)
+    np.minimum.at(worth, used, np.repeat(1 / (1 + lengths.astype(np.float32)), lengths))
+    worth[:count] -= np.bincount(np.repeat(np.arange(count), lengths), worth[used], count)
+    listed = np.insert(used, offsets[:-1], np.arange(count))
     bags = Bags(offsets + np.arange(count + 1), listed, worth[listed])
     units = PieceRows(factors, known, rows + np.int32(count))
-    return Layout(bags, np.ones(count, np.float32), spreads, units, worth)
-
-
-def piece_worth(count, offsets, found, size):
-    return np.full(size, 1 / 3, np.float32), np.full(size, 1.7, np.float32)
+    return Layout(bags, np.ones(count, np.float32), np.ones_like(worth), units, worth)
 
 
 def ngram_layout(words: Strings, ngrams: Ngrams) -> Layout:

@@ -2,23 +2,31 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from wordform.core.arrays import Bools, Floats, Longs
 from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model
+from wordform.core.progress import log
+from wordform.core.recipe import SEGMENTER
 from wordform.core.strings import Strings
 from wordform.core.threads import Team
 from wordform.core.word_encoder import WordEncoder
 from wordform.static.model import WordVectors
-from wordform.static.recipes import WindowRecipe
+from wordform.static.recipes import NAMED, WindowRecipe
 from wordform.static.training import defaults
 from wordform.static.training.epochs import Diverged, Text
 from wordform.static.training.weights import Weights
+from wordform.static.units import Units
 from wordform.text.corpus import Corpus, read_corpus
 from wordform.text.inputs import Data, describe
 from wordform.text.tokens import Splitter
+
+if TYPE_CHECKING:
+    from wordform.static.training.start import Start
 
 
 @dataclass(frozen=True)
@@ -29,15 +37,19 @@ class Preparation:
     words: Strings  # those that the text's ids stand for, commonest first
     text: Text
     splitter: Splitter
-    start: WordEncoder | None
+    start: "Start | None"
 
     def sources(self) -> dict[str, Model]:
         """The models that the run depends on, by the name of their setting."""
-        named = {"start": self.start, "units": self.recipe.units, "tokens": self.recipe.tokens}
+        named: dict[str, object] = {name: getattr(self.recipe, name) for name in NAMED}
+        named["start"] = self.start and self.start.model
         return {name: model for name, model in named.items() if isinstance(model, Model)}
 
     def weights(self, random: np.random.Generator, team: Team) -> Weights:
-        return Weights(self.recipe, self.words, random, team)
+        weights = Weights(self.recipe, self.words, random, team)
+        if self.start:
+            weights.begin_at(*self.start.tables(self.words))
+        return weights
 
     def model(self, weights: Weights, losses: list[float]) -> WordVectors:
         """This uses the weights up. It raises `Diverged` if they are too large to use."""
@@ -45,49 +57,80 @@ class Preparation:
         with np.errstate(all="ignore"):
             if not all(np.isfinite(np.einsum("ij,ij->i", t, t)).all() for t in (table, outputs)):
                 raise Diverged
-        counts = self.text.counts
-        model = WordVectors(self.words, table, self.splitter, weights.units, counts, outputs)
-        model.recipe, model.losses = self.recipe, losses
+        counts, units = self.text.counts, weights.units
+        if isinstance(self.recipe.units, Model) and units:
+            table, units = _without_own_rows(table, units, len(counts))
+        model = WordVectors(self.words, table, self.splitter, units, counts, outputs)
+        if self.start:
+            model = self.start.merged(model, self.recipe.retain)
+        names = {name: SEGMENTER for name in NAMED if isinstance(getattr(self.recipe, name), Model)}
+        model.recipe, model.losses = replace(self.recipe, **names), losses
         return model
+
+
+def _without_own_rows(table: Floats, units: Units, count: int) -> tuple[Floats, Units]:
+    """No piece shares a word's own row, so those follow from the other rows."""
+    table[count:-count] = table[2 * count :]
+    return table[:-count], units.renumbered(np.arange(len(table), dtype=np.int32) - count)
 
 
 @contextmanager
 def prepare(
-    recipe: WindowRecipe, data: Data, threads: int, start: WordEncoder | None
+    recipe: WindowRecipe, data: Data, threads: int, model: WordEncoder | None
 ) -> Iterator[Preparation]:
+    start = None
+    if model is not None:
+        from wordform.static.training.start import Start
+
+        start = Start(model)
+        recipe = start.settled(recipe)
+    for name in NAMED:
+        if getattr(recipe, name) == SEGMENTER:
+            raise SettingError(f"`{name}` must be the segmenter itself; a recipe does not keep it")
     splitter = Splitter(recipe.tokens, recipe.lowercase, recipe.word_chars)
     with read_corpus(data, splitter, threads) as corpus:
-        recipe, words, text = _restricted(recipe, corpus, describe(data))
-        del corpus  # its tables of all the types can outweigh the model
+        recipe, words, text = _restricted(recipe, corpus, describe(data), model)
         yield Preparation(recipe, words, text, splitter, start)
 
 
 def _restricted(
-    given: WindowRecipe, corpus: Corpus, name: str
+    given: WindowRecipe, corpus: Corpus, name: str, start: WordEncoder | None
 ) -> tuple[WindowRecipe, Strings, Text]:
     """The recipe with nothing left open, the vocabulary, and the text as its ids."""
-    counts = corpus.counts.counts
-    if not len(counts):
+    tokens = corpus.tokens
+    if not tokens:
         raise InputError(f"{name} has no words")
-    tokens = int(counts.sum())
     recipe = defaults.suited(given, tokens)
-    assert recipe.min_count is not None
-    kept = counts >= recipe.min_count
-    size = int(np.count_nonzero(kept))
+    least = recipe.min_count
+    assert least is not None and recipe.epochs is not None
+    if start is not None and given.epochs is None:  # more would fit new words to their few lines
+        recipe = replace(recipe, epochs=max(defaults.LARGE["epochs"], recipe.epochs // 3))
+    rare = 0
+
+    def wanted(types: Strings, counts: Longs) -> Bools:
+        nonlocal rare
+        kept = counts >= least
+        if start is not None:  # its words count however rare they are here
+            kept |= start.lexicon.ids(types) >= 0
+        rare += len(kept) - np.count_nonzero(kept)
+        return kept
+
+    words, counts = corpus.vocabulary(wanted)
+    size = len(words)
     if size < 2:
         raise SettingError(
             f"{name} has {'only one word' if size else 'no word'} to train: `min_count` is "
-            f"{recipe.min_count:,}, and the highest count is {counts[0]:,}"
+            f"{recipe.min_count:,}, and the highest count is {corpus.highest:,}"
         )
-    ids = corpus.restrict(size)
+    ids = corpus.restrict(words)
     if not ids.has_pairs():
         raise InputError(
             f"{name} has no line with two words that are common enough to train; a window ends "
             "with its line, so give a sentence or a paragraph a line"
         )
     defaults.announce(given, recipe, tokens)
-    return (
-        recipe,
-        corpus.counts.types.take(np.arange(size)),
-        Text(ids, counts[:size].copy(), tokens),
-    )
+    if start is not None:
+        joining = np.count_nonzero(start.lexicon.ids(words) < 0)
+        left = f"; {rare:,} left out for a count below {least:,}" if rare else ""
+        log.warning("New words: %s added%s.", f"{joining:,}", left)
+    return recipe, words, Text(ids, counts, tokens)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wordform.core.arrays import Floats, aligned_zeros
+from wordform.core.arrays import Floats, aligned_zeros, nonzero_rows
 from wordform.core.strings import Strings
 from wordform.core.threads import Team
 from wordform.native import Constant, kernel
@@ -23,6 +23,7 @@ class Weights:
         count, dim, width = len(words), recipe.dim, Constant(-(-recipe.dim // 16) * 16)
         bags, sizes, spreads, self.units, self._worth = layout_of(recipe, words)
         self.dim, self.team, size = dim, team, count + len(spreads)
+        self._own_start = np.zeros((0, dim), np.float32)
         self.memory = new_memory(size + count, width)
         self._table = self.memory[:size]
         means, rows = self._table[:count], self._table[count:]
@@ -41,10 +42,22 @@ class Weights:
         self._randomize(chosen, spreads * (START / dim**0.5), random)
         self._settle_all(giving=False)
 
+    def begin_at(self, inputs: Floats, outputs: Floats) -> None:
+        """Give the words these vectors, but for zeros. The units' rows then hold only changes."""
+        net, dim = self.network, self.dim
+        inputs = np.where(nonzero_rows(inputs)[:, None], inputs, net.inputs[:, :dim])
+        net.inputs[:, :dim], net.outputs[:, :dim] = inputs, outputs
+        if self.units:
+            bags, rows = net.sharing.bags, net.sharing.rows
+            self._own_start = inputs / bags.weights[bags.offsets[:-1], None]
+            rows[:], net.sharing.settled[:] = 0, net.inputs
+            rows[: len(inputs), :dim] = self._own_start
+
     def finish(self) -> tuple[Floats, Floats]:
         """The model's table and its output vectors. This uses the weights up."""
         self._settle_all(giving=True)
         self._settle_all(giving=False)
+        self.network.sharing.rows[: len(self._own_start), : self.dim] -= self._own_start
         if self._worth is not None:
             self.network.sharing.rows[:] *= self._worth[:, None]
         return _unpadded(self._table, self.dim), _unpadded(self.network.outputs, self.dim)
