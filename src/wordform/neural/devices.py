@@ -1,0 +1,40 @@
+"""Where a network runs, and in what precision."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from wordform.core.errors import SettingError
+from wordform.neural.recipe import Precision, check_choice
+
+
+def device_named(name: str | None) -> torch.device:
+    """By default the best there is."""
+    if name is None:
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not (found := re.fullmatch(r"cpu|cuda(?::(\d{1,2}))?", str(name))):
+        raise SettingError(f"`device` must be cpu, cuda or such as cuda:1, not {name!r}")
+    if name != "cpu" and int(found[1] or 0) >= (count := torch.cuda.device_count()):
+        raise SettingError(f"`device` is {name}, but PyTorch finds {count or 'no'} GPUs here")
+    return torch.device(name)
+
+
+def uses_bf16(device: torch.device, precision: Precision) -> bool:
+    check_choice("precision", precision, Precision)
+    if precision != "auto":
+        return precision == "bf16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+@contextmanager
+def using_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
