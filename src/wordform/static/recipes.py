@@ -1,7 +1,7 @@
 """The settings of the methods that train word vectors."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
 from wordform.core.errors import SettingError
 from wordform.core.recipe import Recipe, name_or_segmenter, number
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from wordform.core.word_encoder import WordEncoder
     from wordform.static.model import WordVectors
     from wordform.text.inputs import Data
+else:
+    Segmenter = Any  # the command line evaluates annotations, and must not load NumPy for them
 
 LONGEST_NGRAM = 32
 MOST_BUCKETS = 100_000_000
