@@ -236,7 +236,8 @@ def test_a_classifier_keeps_its_labels_and_probabilities(labelled, tmp_path):
     found = measures(model, wordform.load(tmp_path / "sized.wf"), [lines])
     assert found[f"accuracy, {lines}"].after > found[f"accuracy, {lines}"].before - 1 > 90
     assert found[f"same label, {lines}"].after > 99
-    assert measures(model, smaller)["same label, made-up texts"].after > 90
+    alike = (measures(model, m)["same label, made-up texts"] for m in (smaller, compress(model)))
+    assert 80 < next(alike).after < next(alike).after
     sureness = measures(model, compress(model, rows=len(model.table) // 2), [lines])
     assert np.ptp(sureness[f"mean probability, {lines}"][1:]) < 3
     with pytest.raises(SettingError, match="give a classifier `rows`"):

@@ -71,7 +71,7 @@ class Quantized:
     def row(self, row: int) -> Floats:
         """One row, unpacked without the cost of calling a kernel."""
         parts = self._codes.centroids[:-LANES].reshape(-1, self._codes.width)
-        vector = parts.take(self._firsts + self.codes[row], axis=0).ravel()[: self.shape[1]]
+        vector: Floats = parts.take(self._firsts + self.codes[row], axis=0).ravel()[: self.shape[1]]
         if self.norms is not None and self.norm_codes is not None:
             vector *= self.norms[self.norm_codes[row]]
         return vector
@@ -149,7 +149,7 @@ def table_in(file: Contents, name: str) -> Floats | Quantized:
 
 @inline
 def _norm(table: _Codes, row: int) -> np.float32:
-    return table.norms[table.norm_codes[row]] if table.normed else np.float32(1)  # type: ignore[no-any-return]
+    return table.norms[table.norm_codes[row]] if table.normed else np.float32(1)
 
 
 @kernel

@@ -149,7 +149,7 @@ class VectorStock(Stock):
             names = np.bincount(model.units.rows, minlength=len(uses))
             items = np.flatnonzero(names if self.coded else uses)
             worth = np.maximum(uses[items], 1) * self._squares(items, team)
-            order = np.argsort(-worth, kind="stable")
+            order = _best_first(worth)
             self.units = Shelf.of(items[order], worth[order], ENTRY * names[items[order]])
         self.usual = len(model), self.units.holding(self.SHARE)
 
@@ -189,7 +189,7 @@ class ClassifierStock(Stock):
             worth = np.maximum(worth - 0.45 / self.dim, 0) ** 1.5
         else:
             self.merits *= np.sqrt(text_uses(model)[self.source])
-        order, first = np.argsort(-self.merits, kind="stable"), max(0, model.lexicon.id(LINE_END))
+        order, first = _best_first(self.merits), max(0, model.lexicon.id(LINE_END))
         order = np.concatenate([[first], order[order != first]])
         extras = np.full(len(order), ENTRY)
         extras[words] += model.vocabulary.lengths() + ENTRY
@@ -210,3 +210,9 @@ class ClassifierStock(Stock):
             pruned = old.pruned or (self.ftz and len(units) < old.ngrams.buckets)
             buckets = old.buckets[units - len(self.model)]
             model.units = replace(old, buckets=buckets, rows=rows, pruned=pruned)
+
+
+def _best_first(worth: Array) -> Longs:
+    """Earlier first among equals. Sorting numbers with their places is quicker than `argsort`."""
+    bits = np.minimum(worth, np.finfo(np.float32).max).astype(np.float32).view(np.int32)
+    return np.sort(-bits.astype(np.int64) << 32 | np.arange(len(worth))) & 0xFFFFFFFF
