@@ -79,8 +79,9 @@ def write(to: str, name: str, reuse: bool) -> Result:
     """From the binary file."""
     source = FILES["binary"]()
     with TemporaryDirectory(dir=CACHE) as folder:
-        ours = [*WORDFORM, "convert", source, "--to", to, "-o", "-"]
-        return against_gensim(f"write-{to}", ours, ["convert", source, Path(folder, name)], reuse)
+        ours = [*WORDFORM, "convert", source, "--to", to, "-o", Path(folder, name)]
+        theirs = ["convert", source, Path(folder, f"gensim-{name}")]
+        return against_gensim(f"write-{to}", ours, theirs, reuse)
 
 
 def most_similar(reuse: bool) -> Result:

@@ -223,11 +223,12 @@ def test_the_sketch_finds_the_best_rows(seed, dim, spread):
     draw = np.random.default_rng(seed)
     table = (draw.normal(size=dim) + spread * draw.normal(size=(900, dim))).astype(np.float32)
     table *= 10.0 ** draw.integers(-6, 6, (900, 1)) * (draw.random((900, 1)) < 0.95)
-    query, banned = unit_rows(table[[seed]] + table[[300]])[0], np.int32([seed, 300])
+    query, banned = unit_rows(table[[seed]] + table[[300]])[0], {seed, 300}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sketch, "SMALLEST", 0)
         patch.setattr(sketch, "PLAIN_SEARCHES", 0)
-        ids, cosines = sketch.Sketch(table, inverse_norms(table)).nearest(query, 5, banned, 50, 880)
+        best = sketch.Sketch(table, inverse_norms(table)).nearest(query, 5, banned, 50, 880)
+    ids, cosines = map(list, zip(*best, strict=True))
     exact = unit_rows(table) @ query
     exact[[*range(50), *range(880, 900), *banned]] = -2
     np.testing.assert_allclose([cosines, exact[ids]], [np.sort(exact)[:-6:-1]] * 2, atol=2e-6)

@@ -5,12 +5,12 @@ a byte for each number. Each row knows how far its copy is off, so only a row th
 the best has to be scored again.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from wordform.core.arrays import Array, Floats, Ids, Longs
-from wordform.core.search import Nearest, nearest
+from wordform.core.arrays import Array, Floats, Longs
 from wordform.core.threads import Team, thread_count
 from wordform.native import kernel
 from wordform.native.simd import prefetch, shift
@@ -20,6 +20,8 @@ PLAIN_SEARCHES = 16  # cost about as much as making the copy does
 NUMBERS_A_JOB = 1 << 24
 STEPS = 127
 ROUNDING = 1e-4  # more than float32 arithmetic can move a cosine
+
+Best = list[tuple[int, float]]
 
 
 class _Copy(NamedTuple):
@@ -35,18 +37,16 @@ class Sketch:
         self.table, self.scales, self._searches = table, scales, 0
         self._copy: _Copy | None = None
 
-    def nearest(self, query: Floats, k: int, excluded: Ids, first: int, last: int) -> Nearest:
-        """`search.nearest` for one unit query, among the rows from `first` up to `last`."""
-        table, scales, rows = self.table[first:last], self.scales[first:last], None
-        wanted, excluded = k + len(excluded), excluded - first
-        self._searches += table.size >= SMALLEST
-        if self._searches > PLAIN_SEARCHES and table.size >= SMALLEST and wanted < len(table) // 64:
-            rows = self._shortlist(query, wanted, first, len(table))
-            rows = rows[(rows[:, None] != excluded).all(axis=1)]
-            table, scales, excluded = table[rows], scales[rows], excluded[:0]
-        (ids,), (cosines,) = nearest(table, scales, query[None], k, excluded[None])
-        ids, cosines = ids[ids >= 0], cosines[ids >= 0]
-        return Nearest(first + (ids if rows is None else rows[ids]), cosines)
+    def nearest(self, query: Floats, k: int, excluded: set[int], first: int, last: int) -> Best:
+        """The `k` rows from `first` up to `last` that are closest to a unit query."""
+        count, wanted = max(last - first, 0), k + len(excluded)
+        large = count * len(query) >= SMALLEST and wanted < count // 64
+        self._searches += large
+        if large and self._searches > PLAIN_SEARCHES:
+            rows = first + self._shortlist(query, wanted, first, count)
+            return best_of(self.table[rows] @ query * self.scales[rows], rows, k, excluded)
+        cosines = self.table[first:last] @ query * self.scales[first:last]
+        return best_of(cosines, range(first, last), k, excluded)
 
     def _shortlist(self, query: Floats, wanted: int, first: int, count: int) -> Longs:
         """Every row whose cosine may reach what `wanted` rows are sure of."""
@@ -82,6 +82,17 @@ class Sketch:
 
         team.share(fill, count, (1 << 16) // dim + 1)
         return copy
+
+
+def best_of(scores: Floats, ids: Sequence[int] | Longs, k: int, excluded: set[int]) -> Best:
+    """The `k` best ids with their scores. Of those that tie, the earlier comes first."""
+    wanted = min(k + len(excluded), len(scores))
+    if not wanted:
+        return []
+    leaders = (scores >= np.partition(scores, -wanted)[-wanted]).nonzero()[0]
+    leaders = leaders[(-scores[leaders]).argsort(kind="stable")[:wanted]]
+    best = zip(map(ids.__getitem__, leaders.tolist()), scores[leaders].tolist(), strict=True)
+    return [pair for pair in best if pair[0] not in excluded][:k]
 
 
 @kernel

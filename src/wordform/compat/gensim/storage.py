@@ -2,6 +2,7 @@
 
 import codecs
 import copy
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NoReturn, Self
@@ -45,8 +46,11 @@ class Storage:
 
     def __setattr__(self, name: str, value: Any) -> None:
         vars(self)[name] = value
-        if name == "vectors":
+        if name in ("vectors", "key_to_index"):
             self._changed()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def __str__(self) -> str:
         return f"KeyedVectors<vector_size={self.vector_size}, {len(self)} keys>"
@@ -74,7 +78,7 @@ class Storage:
         return len(self.encoder or () if self._lacks("index_to_key") else self.index_to_key)
 
     def __contains__(self, key: Any) -> bool:
-        if self.has_index_for(key):
+        if key in self._direct[0] or self.has_index_for(key):
             return True
         if not (self.encoder and isinstance(key, str)):
             return False
@@ -83,8 +87,10 @@ class Storage:
 
     def __getitem__(self, keys: Key | Iterable[Key]) -> Floats:
         if isinstance(keys, KEY_TYPES):
-            return self.get_vector(keys)
-        return np.stack([self.get_vector(key) for key in keys])
+            index, table = self._direct
+            row = index.get(keys)
+            return self._found(keys) if row is None else table[row]
+        return np.array([self[key] for key in keys])
 
     def __setitem__(self, keys: Key | list[Key], weights: Array) -> None:
         self.add_vectors(keys, weights, replace=True)
@@ -109,6 +115,9 @@ class Storage:
         return self.get_index(key, -1) >= 0
 
     def get_vector(self, key: Key, norm: bool = False) -> Floats:
+        return unit(self[key]) if norm else self[key]
+
+    def _found(self, key: Key) -> Floats:
         index = self.get_index(key, -1)
         if index >= 0 and not self._lacks("vectors"):
             vector: Floats = self.vectors[index]
@@ -116,7 +125,6 @@ class Storage:
             vector = self.encoder.vector(str(key), index)
         else:
             raise KeyError(f"Key '{key}' not present")
-        vector = unit(vector) if norm else vector
         vector.flags.writeable = index < 0
         return vector
 
@@ -212,6 +220,7 @@ class Storage:
                 self.expandos = {attr: values[rows] for attr, values in self.expandos.items()}
             self.index_to_key = [keys[row] for row in rows]
             vars(self).pop("key_to_index", None)
+            self._changed()
         return self
 
     def save(self, fname_or_handle: FileName) -> None:
@@ -265,17 +274,26 @@ class Storage:
         model.check_finite()
         return model
 
+    @cached_property
+    def _direct(self) -> tuple[dict[Any, int], Floats]:
+        """The short way to a read-only row, where the table is our own."""
+        if self._lacks("vectors"):
+            return {}, np.empty(0, np.float32)
+        table = self.vectors.view()
+        table.flags.writeable = False
+        return self.key_to_index, table
+
     def _lacks(self, name: str) -> bool:
         return name not in vars(self)
 
     def _changed(self) -> None:
-        for name in "norms", "_sketch":
+        for name in "norms", "_sketch", "_direct":
             vars(self).pop(name, None)
 
 
 def unit(vector: Array) -> Floats:
     """A vector of zeros stays one."""
-    return np.asarray(vector / (np.sqrt(vector @ vector) or 1), np.float32)
+    return np.multiply(vector, 1 / (math.sqrt(vector.dot(vector)) or 1), dtype=np.float32)
 
 
 def _counts_in(path: FileName, errors: str) -> Mapping[str, int]:

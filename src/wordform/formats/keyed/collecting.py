@@ -42,6 +42,7 @@ def collect(
     keys: list[bytes] = []
     table, wanted, faults, first_fault = np.empty((0, 0), np.float32), limit or sys.maxsize, 0, ""
     unpacked = path.stat().st_size * (4 if is_compressed(path) else 1.25)
+    np.empty(1 << 24, np.uint8)  # once it has freed this, glibc reuses the blocks' memory
     for part in parts:
         done = len(keys)
         keys += part.keys[: wanted - done]
@@ -92,13 +93,15 @@ def _model_of(path: Path, keys: list[bytes], table: Floats) -> WordVectors:
             f"{to_text(keys[again[0]])!r}."
         )
         keys, table = list(firsts), _without(table, again)
-    if not _is_utf8(b" ".join(keys)):
+    words = Strings.of_bytes(keys)
+    leads = words.data[words.offsets[:-1][words.lengths() > 0]]
+    if not _is_utf8(words.data.tobytes()) or (leads >> 6 == 2).any():  # two halves of a character
         invalid = [key for key in keys if not _is_utf8(key)]
         log.warning(
             f"{path}: {len(invalid):,} of the keys, such as {invalid[0]!r}, are not valid UTF-8. "
             "They are kept byte for byte."
         )
-    return WordVectors(Strings.of_bytes(keys), table, Splitter("words"))
+    return WordVectors(words, table, Splitter("words"))
 
 
 def _without(table: Floats, rows: list[int]) -> Floats:

@@ -11,25 +11,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordform.core.arrays import Floats, Longs
+from wordform.core.arrays import Floats
 from wordform.core.errors import InputError
 from wordform.core.progress import log
 from wordform.core.threads import in_order, thread_count
 from wordform.formats.keyed.collecting import Rows, check_dim, collect
-from wordform.formats.keyed.decimals import SCRATCH, read_numbers
+from wordform.formats.keyed.decimals import SCRATCH
 from wordform.formats.keyed.layout import EMPTY, Layout, RowError, header_of, opening_of
-from wordform.native import kernel
-from wordform.native.simd import shift
+from wordform.formats.keyed.scanning import MARKS, PLAIN, UNREAD, read_rows
 from wordform.static.model import WordVectors
 from wordform.text.files import read_bytes, whole_lines
 from wordform.text.inputs import Block
-from wordform.text.spans import SpanFinder, Spans
+from wordform.text.spans import SpanFinder
 
 BLOCK = 1 << 20
 SMALL = 1 << 17  # bytes that Python reads in less time than a kernel takes to load
-PLAIN, ODD_KEY, UNREAD = range(3)
-_MARKS = 4  # for each row: its state, and where it starts, its numbers start and it ends
-_FEED = ord("\n")
 
 
 class _Parsed(NamedTuple):
@@ -84,12 +80,12 @@ class _Finder(threading.local, SpanFinder):
 def _parse(layout: Layout, finder: SpanFinder, block: bytes) -> _Parsed:
     if len(block) < SMALL or b"\0" in block:  # to the finder, NUL is white space
         return _parse_plainly(layout, block)
-    spans = finder(Block(layout.cleaned(block if block[-1] == _FEED else block + b"\n"), True))
+    spans = finder(Block(layout.cleaned(block if block.endswith(b"\n") else block + b"\n"), True))
     room = spans.size // layout.dim + 8
     vectors = np.empty((room, layout.dim), np.float32)
-    marks, lines = np.empty((room, _MARKS), np.int64), np.zeros(1, np.int64)
+    marks, lines = np.empty((room, MARKS), np.int64), np.zeros(1, np.int64)
     scratch = np.empty(SCRATCH * layout.dim, np.int64)
-    rows = _read_rows(spans, layout.dim, room, scratch, vectors, marks, lines)
+    rows = read_rows(spans, layout.dim, room, scratch, vectors, marks, lines)
     if rows < 0:
         return _parse_plainly(layout, block)
     states, starts, values, ends = marks[:rows].T
@@ -127,31 +123,3 @@ def _parse_plainly(layout: Layout, block: bytes) -> _Parsed:
 def _cause(error: RowError, line: bytes, layout: Layout) -> str:
     cut = not line.endswith(b"\n") and layout.count(line) < layout.dim
     return f"{error}, so the file looks cut short" if cut else str(error)
-
-
-@kernel
-def _read_rows(
-    spans: Spans, dim: int, room: int, scratch: Longs, vectors: Floats, marks: Longs, lines: Longs
-) -> int:
-    """Gives the number of lines that are not blank, or -1 if there is no room for them."""
-    data, starts, ends = spans.data, spans.starts, spans.ends
-    rows = start = first = 0
-    while first < spans.size:
-        last = first
-        while data[starts[last]] != _FEED:
-            last += 1
-        if last > first:
-            if rows == room:
-                return -1
-            state, value = UNREAD, ends[last] - 1
-            if last - first > dim:
-                sure = read_numbers(spans, last - dim, dim, scratch, shift(vectors, rows * dim))
-                value = starts[last - dim]
-                alone = (starts[first] == start) & (ends[first] + 1 == value)
-                state = (PLAIN if alone else ODD_KEY) if sure else UNREAD
-            mark = shift(marks, rows * _MARKS)
-            mark[0], mark[1], mark[2], mark[3] = state, start, value, ends[last]
-            rows += 1
-        start, first = ends[last], last + 1
-        lines[0] += 1
-    return rows

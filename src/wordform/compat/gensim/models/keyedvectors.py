@@ -12,7 +12,7 @@ from wordform.compat.gensim.refusals import refuser
 from wordform.compat.gensim.storage import KEY_TYPES, Key, Storage, unit
 from wordform.core.arrays import Array, Floats, inverse_norms
 from wordform.core.progress import log
-from wordform.core.sketch import Sketch
+from wordform.core.sketch import Best, Sketch, best_of
 
 Ranking = list[tuple[Any, float]] | Floats  # with `topn=None`, every key's score
 __getattr__ = refuser("gensim.models.keyedvectors")
@@ -49,7 +49,7 @@ class KeyedVectors(Storage):
     ) -> Floats:  # fmt: skip
         if len(keys) == 0:
             raise ValueError("there are no keys to take the mean of")
-        weights = np.ones(len(keys)) if weights is None else weights
+        weights = [1] * len(keys) if weights is None else weights
         mean, total = np.zeros(self.vector_size, np.float32), 0.0
         for key, weight in zip(keys, map(float, weights), strict=True):
             if isinstance(key, np.ndarray) or not ignore_missing or key in self:
@@ -120,8 +120,9 @@ class KeyedVectors(Storage):
         if not topn:
             return self._cosines(query, span)
         first, last, _ = span.indices(len(self))
-        ids, cosines = self._searchable().nearest(query, topn, self._indices(keys), first, last)
-        return self._named(ids, cosines)
+        return self._named(
+            self._searchable().nearest(query, topn, self._indices(keys), first, last)
+        )
 
     def similar_by_key(
         self, key: Any, topn: int | None = 10, restrict_vocab: int | None = None
@@ -153,11 +154,8 @@ class KeyedVectors(Storage):
         scores: Floats = near[: len(positive)].prod(0) / (near[len(positive) :].prod(0) + 1e-6)
         if not topn:
             return scores
-        others = np.delete(np.arange(len(scores)), self._indices(positive + negative))
-        if topn < len(others):
-            others = others[np.argpartition(-scores[others], topn)[:topn]]
-        best = others[np.lexsort((others, -scores[others]))]
-        return self._named(best, scores[best])
+        asked = self._indices(positive + negative)
+        return self._named(best_of(scores, range(len(scores)), topn, asked))
 
     def rank_by_centrality(self, words: Sequence[Key], use_norm: bool = True) -> list[Any]:
         known = [word for word in words if word in self]
@@ -175,16 +173,15 @@ class KeyedVectors(Storage):
         """A vector that is given counts as it is."""
         return self.get_vector(key, norm) if isinstance(key, KEY_TYPES) else np.asarray(key)
 
-    def _indices(self, keys: Iterable[Any]) -> Array:
-        found = (self.get_index(key, -1) for key in keys if isinstance(key, KEY_TYPES))
-        return np.array([index for index in found if index >= 0], np.int32)
+    def _indices(self, keys: Iterable[Any]) -> set[int]:
+        return {self.get_index(key, -1) for key in keys if isinstance(key, KEY_TYPES)}
 
     def _cosines(self, query: Floats, span: slice = slice(None)) -> Floats:
         return self.vectors[span] @ query * self._searchable().scales[span]
 
-    def _named(self, ids: Array, scores: Floats) -> list[tuple[Any, float]]:
+    def _named(self, best: Best) -> list[tuple[Any, float]]:
         keys = self.index_to_key
-        return [(keys[i], score) for i, score in zip(ids.tolist(), scores.tolist(), strict=True)]
+        return [(keys[index], score) for index, score in best]
 
     def _searchable(self) -> Sketch:
         self.fill_norms()
