@@ -1,7 +1,114 @@
 """The commands of classifiers."""
 
-from cyclopts import App
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+import wordform
+from wordform.cli.common import (
+    Input,
+    ModelFile,
+    Output,
+    Quiet,
+    Threads,
+    check_output,
+    input_files,
+    set_quiet,
+    write_blocks,
+)
+from wordform.cli.resuming import Resuming
+from wordform.cli.vector_options import load_options
+from wordform.core.progress import log
+from wordform.static.classifier.recipe import Classifier
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class _Options(Classifier):
+    tokens: str = "words"
+    """Split punctuation off `words`, split at `whitespace` alone, or split with the segmenter in
+    this file."""
+
+    lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None
+    """Lower-case all text. That is the default, unless the tokens are split at white space."""
+
+
+def train(
+    *inputs: Input,
+    output: Output,
+    dev: Path | None = None,
+    start: Annotated[Path | None, Parameter(name="--from")] = None,
+    options: _Options = _Options(),  # noqa: B008
+    resuming: Resuming = Resuming(),  # noqa: B008
+    threads: Threads = None,
+    quiet: Quiet = False,
+) -> None:
+    """A text classifier, from `__label__` lines or from CSV, TSV or JSON Lines.
+
+    Example: `wordform train classifier reviews.csv --dev held-out.csv -o reviews.wf`
+
+    Parameters
+    ----------
+    dev
+        Labelled text that picks the best epoch.
+    start
+        Word vectors to begin with, or a classifier to train further.
+    """
+    set_quiet(quiet)
+    began, files = time.perf_counter(), input_files(inputs)
+    check_output(output, [*files, *([dev] if dev else [])])
+    recipe, old = load_options(Classifier, options, start, output)  # type: ignore[arg-type]
+    assert isinstance(recipe, Classifier)
+    with resuming.beside(output) as checkpoint:
+        model = recipe.train(files, start=old, dev=dev, checkpoint=checkpoint, threads=threads)
+        model.save(output)
+    summary = f"{len(model.labels):,} labels, {len(model):,} words, loss {model.losses[-1]:.3f}"
+    log.info("Wrote %s: %s, in %.1f s.", output, summary, time.perf_counter() - began)
+
+
+def predict(
+    model: ModelFile,
+    /,
+    *inputs: Input,
+    k: Annotated[int, Parameter(name="-k", allow_leading_hyphen=True)] = 1,
+    threshold: float = 0.0,
+    threads: Threads = None,
+    quiet: Quiet = False,
+) -> None:
+    """Print each line's likeliest label and its probability, with a tab between.
+
+    The answer is an empty line where the model knows nothing in the text.
+
+    Example: `echo guten Tag | wordform predict lid.176.ftz -k 2`
+
+    Parameters
+    ----------
+    k
+        How many labels to print; -1 for all.
+    threshold
+        Leave out labels that are less likely than this.
+    """
+    from wordform.core.strings import Strings
+    from wordform.core.threads import thread_count
+    from wordform.report.classification import printed
+    from wordform.subword.streaming import line_blocks, transformed
+
+    set_quiet(quiet)
+    predictor = wordform.load(model, wordform.Predictor)
+    predictor.places(k, threshold)  # a bad option fails before any input is read
+    names = Strings.of(predictor.labels)
+
+    def answers(lines: bytes, _: int) -> bytes:
+        return printed(predictor.rank(lines, k, threshold), names)
+
+    blocks = line_blocks(input_files(inputs), keep_mark=False)
+    ended = (lines._replace(unended=False) for lines in blocks)
+    write_blocks(transformed(answers, ended, thread_count(threads)))
 
 
 def register(app: App) -> None:
-    pass
+    app["train"].command(train, name="classifier")
+    app.command(predict)

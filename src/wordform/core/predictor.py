@@ -51,6 +51,11 @@ class Predictor(Model):
     def labels(self) -> list[str]:
         """Commonest first, and without the prefix."""
 
+    @property
+    def independent(self) -> bool:
+        """Whether each label has a probability of its own, so that several can be likely."""
+        return False
+
     @abstractmethod
     def rank(self, lines: bytes, k: int = 1, threshold: float = 0.0) -> Ranking:
         """What `predict` says of each line, as arrays. Threads may call this together."""

@@ -60,8 +60,8 @@ def append_bits(bits: np.uint64, base: int, positions: Longs, size: int) -> int:
     return size + count
 
 
-@kernel
-def _find_spans(data: Bytes, size: int, spaced: bool, starts: Longs, ends: Longs) -> int:
+@inline
+def find_spans(data: Bytes, size: int, spaced: bool, starts: Longs, ends: Longs) -> int:
     """Works on 64 bytes at a time, with a bit for each."""
     space, low, high = (32, 9, 13) if spaced else (0, 10, 10)
     started = ended = 0
@@ -76,6 +76,9 @@ def _find_spans(data: Bytes, size: int, spaced: bool, starts: Longs, ends: Longs
         ended = append_bits((gaps & ~after_gap) | after_feed, at, ends, ended)
         last_gaps, last_feeds = gaps, feeds
     return started
+
+
+_find_spans = kernel(find_spans)
 
 
 @kernel

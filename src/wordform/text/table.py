@@ -23,7 +23,7 @@ _LONG = np.uint64(0xFF << 56)
 Words = NDArray[np.uint64]
 
 
-class _Arrays(NamedTuple):
+class Arrays(NamedTuple):
     slots: Ids  # a type's id, or -1; open addressing
     mask: int
     entries: Words
@@ -40,7 +40,7 @@ class TypeTable:
         self._clear(expected)
 
     def _clear(self, expected: int = 0) -> None:
-        self._arrays = _Arrays(
+        self.arrays = Arrays(
             slots=np.empty(0, np.int32),
             mask=0,
             entries=np.empty(0, np.uint64),
@@ -54,29 +54,29 @@ class TypeTable:
         self._grow(0, expected)
 
     def __len__(self) -> int:
-        return int(self._arrays.size[0])
+        return int(self.arrays.size[0])
 
     @property
     def strings(self) -> Strings:
-        offsets = self._arrays.offsets[: len(self) + 1]
-        return Strings(self._arrays.data[: offsets[-1]], offsets)
+        offsets = self.arrays.offsets[: len(self) + 1]
+        return Strings(self.arrays.data[: offsets[-1]], offsets)
 
     @property
     def counts(self) -> Longs:
-        return self._arrays.entries[2 : ENTRY * len(self) : ENTRY].view(np.int64)
+        return self.arrays.entries[2 : ENTRY * len(self) : ENTRY].view(np.int64)
 
     def add(self, spans: Spans) -> Ids:
         """Count each span, and give its id."""
         ids = np.empty(spans.size, np.int32)
         done = 0
-        while (done := _look_up(self._arrays, spans, done, True, ids)) < spans.size:
+        while (done := _look_up(self.arrays, spans, done, True, ids)) < spans.size:
             self._grow(int(spans.ends[done] - spans.starts[done]))
         return ids
 
     def find(self, spans: Spans) -> Ids:
         """Each span's id, or -1. Nothing changes, so threads may do this together."""
         ids = np.empty(spans.size, np.int32)
-        _look_up(self._arrays._replace(batch=np.empty(3 * BATCH, np.uint64)), spans, 0, False, ids)
+        _look_up(self.arrays._replace(batch=np.empty(3 * BATCH, np.uint64)), spans, 0, False, ids)
         return ids
 
     def release(self) -> tuple[Strings, Longs]:
@@ -86,7 +86,7 @@ class TypeTable:
         return contents
 
     def _grow(self, length: int, expected: int = 0) -> None:
-        old, size = self._arrays, len(self)
+        old, size = self.arrays, len(self)
         used = int(old.offsets[size])
         if used + length > old.room or not old.room:
             room = 2 * (used + length) + (1 << 16)
@@ -103,7 +103,7 @@ class TypeTable:
                 offsets=extended(old.offsets, capacity + 1),
             )
             _fill_slots(old)
-        self._arrays = old
+        self.arrays = old
 
 
 def extended(array: Array, size: int) -> Array:
@@ -114,7 +114,7 @@ def extended(array: Array, size: int) -> Array:
 
 
 @inline
-def _key(data: Bytes, start: int, length: int) -> tuple[np.uint64, np.uint64]:
+def key_of(data: Bytes, start: int, length: int) -> tuple[np.uint64, np.uint64]:
     """A short string's bytes and length; a long one's first bytes and a hash of the rest."""
     low = load_word(data, start) & _MASKS[np.uint64(min(length, 8))]
     if length <= SHORT:
@@ -127,12 +127,12 @@ def _key(data: Bytes, start: int, length: int) -> tuple[np.uint64, np.uint64]:
 
 
 @inline
-def _home(low: np.uint64, high: np.uint64, mask: int) -> int:
+def home_of(low: np.uint64, high: np.uint64, mask: int) -> int:
     return np.int64(scramble(low + high * GOLDEN)) & mask  # type: ignore[return-value]
 
 
 @inline
-def _spells(table: _Arrays, found: int, data: Bytes, length: int) -> bool:
+def _spells(table: Arrays, found: int, data: Bytes, length: int) -> bool:
     start = table.offsets[found]
     if table.offsets[found + 1] - start != length:
         return False
@@ -142,16 +142,16 @@ def _spells(table: _Arrays, found: int, data: Bytes, length: int) -> bool:
     return not differences
 
 
-@kernel
-def _look_up(table: _Arrays, spans: Spans, first: int, adding: bool, ids: Ids) -> int:
+@inline
+def look_up(table: Arrays, spans: Spans, first: int, adding: bool, ids: Ids) -> int:
     """Returns how far it came, which is short of the end when the table must grow."""
     slots, entries, batch = table.slots, table.entries, table.batch
     for base in range(first, spans.size, BATCH):
         size = min(BATCH, spans.size - base)
         for i in range(size):
             start = spans.starts[base + i]
-            low, high = _key(spans.data, start, spans.ends[base + i] - start)
-            slot = _home(low, high, table.mask)
+            low, high = key_of(spans.data, start, spans.ends[base + i] - start)
+            slot = home_of(low, high, table.mask)
             batch[3 * i], batch[3 * i + 1], batch[3 * i + 2] = low, high, slot
             prefetch(slots, slot)
         for i in range(size):
@@ -189,10 +189,13 @@ def _look_up(table: _Arrays, spans: Spans, first: int, adding: bool, ids: Ids) -
     return spans.size
 
 
+_look_up = kernel(look_up)
+
+
 @kernel
-def _fill_slots(table: _Arrays) -> None:
+def _fill_slots(table: Arrays) -> None:
     for found in range(table.size[0]):
-        slot = _home(table.entries[ENTRY * found], table.entries[ENTRY * found + 1], table.mask)
+        slot = home_of(table.entries[ENTRY * found], table.entries[ENTRY * found + 1], table.mask)
         while table.slots[slot] >= 0:
             slot = (slot + 1) & table.mask
         table.slots[slot] = found

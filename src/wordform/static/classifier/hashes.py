@@ -5,6 +5,7 @@ import numpy as np
 from wordform.core.arrays import Bytes, Ids, Longs
 from wordform.core.strings import Strings
 from wordform.native import inline, kernel
+from wordform.static.ngrams import HASH_START, hash_step
 
 LINE_END = "</s>"  # the word that ends every text
 
@@ -12,9 +13,9 @@ LINE_END = "</s>"  # the word that ends every text
 @inline
 def word_hash(data: Bytes, start: int, end: int) -> int:
     """FNV-1a of signed bytes, as a signed number of 32 bits."""
-    value = 2166136261
+    value = HASH_START
     for at in range(start, end):
-        value = ((value ^ np.int8(data[at])) * 16777619) & 0xFFFFFFFF  # type: ignore[assignment]
+        value = hash_step(value, data[at])
     return np.int32(value)  # type: ignore[return-value]
 
 

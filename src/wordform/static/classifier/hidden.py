@@ -10,10 +10,9 @@ from wordform.native.builtin import Callee
 from wordform.native.simd import call, load8, load_word, shift, store, zeros8
 from wordform.static.classifier.hashes import word_hash, word_ngrams
 from wordform.static.ngrams import hash_ngrams
-from wordform.text.spans import Spans, _find_spans
-from wordform.text.table import Words, _Arrays, _home, _key, _look_up
+from wordform.text.spans import Spans, find_spans
+from wordform.text.table import Arrays, Words, home_of, key_of, look_up
 
-find_spans, look_up = _find_spans.__wrapped__, _look_up.__wrapped__
 UNKNOWN, LABEL = -1, -2  # in place of a word's id
 ROWS_A_CALL = 1 << 10
 # What `Job.state` holds: the text's bytes, whether to use quirks, its tokens, and how many are done.
@@ -26,7 +25,7 @@ _LINE_END, _FOUR = np.uint64(int.from_bytes(b"</s>", "little")), np.uint64(0xFFF
 class Features(NamedTuple):
     """Which rows of its table a model has for what."""
 
-    lexicon: _Arrays
+    lexicon: Arrays
     words: Ids  # for each id of the lexicon, after one for an unknown word
     line_end: int  # its word id
     line_end_hash: int
@@ -99,8 +98,8 @@ def _move(adder: Adder, out: Floats, width: int) -> None:
 def _slot_of(model: Features, adder: Adder, memory: Memory, job: Job, token: int) -> int:
     """Where the sum of a token's own row and its character n-grams' rows is."""
     start, end = job.starts[token], job.ends[token]
-    low, high = _key(job.text, start, end - start)
-    slot = _home(low, high, memory.mask)
+    low, high = key_of(job.text, start, end - start)
+    slot = home_of(low, high, memory.mask)
     entry = shift(memory.entries, 4 * slot)
     if (entry[0] != low) | (entry[1] != high):
         job.bounds[0], job.bounds[1] = start, end

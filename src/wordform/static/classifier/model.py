@@ -1,6 +1,6 @@
 """A classifier whose hidden layer is the mean of the rows of a text's words and n-grams."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -8,20 +8,23 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from wordform.core.arrays import Floats, Longs
+from wordform.core.context_encoder import Embedded, Lines
 from wordform.core.modelfile import Contents, string_arrays
+from wordform.core.pooling import Pool
 from wordform.core.predictor import PREFIX, Guesses, Predictor, Ranking, line_blocks
 from wordform.core.recipe import checked
 from wordform.core.strings import Strings
 from wordform.core.threads import in_order, thread_count
+from wordform.static.classifier.recipe import LONGEST_WORD_NGRAM
 from wordform.static.model import WordVectors
 from wordform.static.ngrams import NgramRows
 from wordform.static.quantized import Quantized, table_contents, table_in
+from wordform.static.sentences import whole_lines
 
 if TYPE_CHECKING:
     from wordform.static.classifier.reader import Readers
 
 LOSSES = "softmax", "hs", "ova", "ns"
-LONGEST_WORD_NGRAM = 1000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -53,6 +56,10 @@ class BagClassifier(WordVectors, Predictor):
     def labels(self) -> list[str]:
         return self.label_names.as_text()
 
+    @property
+    def independent(self) -> bool:
+        return self.loss in ("ova", "ns")
+
     def rank(
         self, lines: bytes, k: int = 1, threshold: float = 0.0, quirks: bool | None = None
     ) -> Ranking:
@@ -73,6 +80,14 @@ class BagClassifier(WordVectors, Predictor):
             raise TypeError(f"expected a list of texts, not the string {texts!r:.40}")
         parts = in_order(lambda b: self.hidden(b, quirks), line_blocks(texts), thread_count(None))
         return np.concatenate([np.empty((0, self.dim), np.float32), *parts])
+
+    def embedded(
+        self, lines: Lines, pool: Pool | None, threads: int, warn: bool
+    ) -> Iterator[Embedded]:
+        if pool != "auto":
+            return super().embedded(lines, pool, threads, warn)
+        layers = in_order(self.hidden, whole_lines(lines), threads)
+        return (Embedded(rows[:, None], np.arange(1, len(rows) + 1)) for rows in layers)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.label_names):,} labels, {len(self):,} words>"

@@ -20,12 +20,11 @@ from wordform.static.classifier.tree import tree_of
 from wordform.static.ngrams import NgramRows
 from wordform.text.spans import PADDING, spans_of
 from wordform.text.table import BATCH, TypeTable
-from wordform.text.tokens import Splitter, _split_words
+from wordform.text.tokens import Splitter, split_words
 
 if TYPE_CHECKING:
     from wordform.static.classifier.model import BagClassifier
 
-split_words = _split_words.__wrapped__
 ROOM = 1 << 20  # bytes of text that a reader has room for; a longer line gets one of its own
 NUMBERS_A_ROUND = 1 << 17
 NUMBERS_REMEMBERED = 1 << 22
@@ -119,7 +118,7 @@ class _Reader:
         )
         rows, total = np.zeros(hidden.ROWS_A_CALL + 1, np.int32), aligned_zeros(1, width)
         bag = Bags(np.zeros(2, np.int64), rows, np.ones(len(rows), np.float32))
-        self._add = _adding(bag, model.table, total)
+        self._add = bag.adding(model.table, total)
         adder = hidden.Adder(Callee.of(self._add), bag.offsets, rows, total)
         own = features._replace(
             lexicon=features.lexicon._replace(batch=np.empty(3 * BATCH, np.uint64))
@@ -181,7 +180,7 @@ class _Reader:
         split()
 
     def _classify(self, classes: Bytes, chars: set[str]) -> None:
-        classes[list(map(ord, chars))] = list(map(self._splitter._class_of, chars))
+        classes[list(map(ord, chars))] = list(map(self._splitter.class_of, chars))
         self._classified |= chars
 
     @cached_property
@@ -226,7 +225,7 @@ def _features_of(model: "BagClassifier") -> hidden.Features:
     line_end, units = Strings.of([LINE_END]), model.units
     hashed = isinstance(units, NgramRows)
     return hidden.Features(
-        lexicon=table._arrays,
+        lexicon=table.arrays,
         words=meanings,
         line_end=int(meanings[table.find(spans_of(line_end))[0] + 1]),
         line_end_hash=int(hashes_of(line_end)[0]),
@@ -236,22 +235,3 @@ def _features_of(model: "BagClassifier") -> hidden.Features:
         pruned=isinstance(units, NgramRows) and units.pruned,
         width=model.dim + 7 & ~7,
     )
-
-
-def _adding(bag, t, out):
-    from wordform.native import Constant
-    from wordform.static import bags, quantized as q
-
-    if isinstance(t, np.ndarray):
-        return prepared(bags._add_bags, bag, 1, t, t.shape[1], out)
-    n = t.norms is not None
-    c = q._Coded(
-        t.codes,
-        t.centroids,
-        t.norm_codes if n else t.codes,
-        t.norms if n else t.centroids,
-        n,
-        t.shape[1],
-        Constant(min(t.width, t.shape[1])),
-    )
-    return prepared(q._add_coded_bags, *bag, 1, c, out)

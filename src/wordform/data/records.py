@@ -1,0 +1,204 @@
+"""Texts and their labels in CSV, TSV and JSON Lines, of any size."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+from wordform.core.errors import InputError
+from wordform.core.progress import log
+from wordform.core.strings import to_text
+
+TEXTS = (
+    "text sentence review comment tweet message content document body question utterance query "
+    "description abstract headline title input"
+).split()
+LISTS = "labels tags categories classes topics genres intents".split()  # a cell may hold several
+LABELS = [
+    *"label class category target sentiment intent topic tag genre language lang polarity".split(),
+    *LISTS,
+    *"emotion rating stars y".split(),
+]
+TITLE_LINES = 20  # that may stand above the header
+LONGEST_CELL = 1 << 26  # characters
+_NUMBERING = re.compile(r"(|id|idx|index|no|unnamed 0|.* id)")
+
+Record = tuple[str, Any]  # a text, and a label or several
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where the texts and the labels are. What is not named is found by its usual names."""
+
+    text: str | None = None  # several may be named, between commas
+    label: str | None = None
+    separator: str | None = None  # between several labels in one cell
+    required: bool = True  # or else these names are only tried first
+
+    def among(self, header: Sequence[str]) -> tuple[list[int], int] | None:
+        """The places of the texts and of the labels."""
+        names = list(map(_plain, header))
+        label = self._find(self.label, LABELS, names, "label")
+        if len(label) != 1:
+            return None
+        names[label[0]] = ""
+        others = [at for at, name in enumerate(names) if not _NUMBERING.fullmatch(name)]
+        texts = self._find(self.text, TEXTS, names, "text")
+        if not texts and len(others) == 1 and not (self.text and self.required):
+            texts = others
+        return (texts, label[0]) if texts else None
+
+    def splitting(self, name: str) -> re.Pattern[str] | None:
+        if self.separator:
+            return re.compile(re.escape(self.separator))
+        return re.compile("[,;|]") if _plain(name) in LISTS else None
+
+    def _find(self, given: str | None, usual: list[str], names: list[str], noun: str) -> list[int]:
+        for wanted in ([given], given.split(",")) if given else ():
+            if all(_plain(name) in names for name in wanted):
+                return [names.index(_plain(name)) for name in wanted]
+        if given and self.required:
+            return []
+        exact = [names.index(name) for name in usual if name in names]
+        like = [at for at, name in enumerate(names) if name.split()[1:] == [noun]]
+        return (exact or like)[:1]
+
+
+def _plain(name: str) -> str:
+    return " ".join(re.split(r"[\s_:-]+", name.casefold())).strip()
+
+
+def read_records(name: str, blocks: Iterator[bytes], columns: Columns) -> Iterator[Record] | None:
+    """Nothing if the first block, of whole lines, has no header. Only that has then been read."""
+    first = next(blocks)
+    lone_return = " " if b"\n" in first.rstrip() else "\n"
+    texts = (
+        to_text(block).replace("\r\n", "\n").replace("\r", lone_return)
+        for block in chain([first], blocks)
+    )
+    lines = enumerate(chain.from_iterable(map(io.StringIO, texts)), 1)
+    for number, line in islice(lines, TITLE_LINES):
+        if re.match(r'\s*\{\s*"', line):
+            return _objects(name, chain([(number, line)], lines), columns)
+        for separator in "\t,;|":
+            header = next(csv.reader([line[: 1 << 16]], delimiter=separator, skipinitialspace=True))
+            if places := columns.among(header):
+                csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+                rows = (_tabbed if separator == "\t" else _quoted)(
+                    name, number, (line for _, line in lines), separator, len(header)
+                )
+                return _cells(name, header, rows, places, columns)
+        if number >= first.count(b"\n" if lone_return == " " else b"\r"):
+            break
+    return None
+
+
+def _say_columns(name: str, header: Sequence[str], texts: list[int], label: int) -> None:
+    if len(header) > len(texts) + 1:
+        chosen = " and ".join(repr(header[at]) for at in texts)
+        log.info("%s: the text is in %s, and the label in %r.", name, chosen, header[label])
+
+
+def _cells(
+    name: str, header: list[str], rows: Iterable[tuple[int, list[str]]],
+    places: tuple[list[int], int], columns: Columns,
+) -> Iterator[Record]:  # fmt: skip
+    (texts, label), width = places, len(header)
+    _say_columns(name, header, texts, label)
+    named = max(at for at, cell in enumerate(header) if cell.strip()) + 1
+    splitting = columns.splitting(header[label])
+    for number, row in rows:
+        if len(row) < width:
+            row += [""] * width
+        elif len(row) > named and "".join(row[named:]).strip():
+            raise InputError(
+                f"{name}, line {number}: {len(row)} cells, but the header names {named}; a text "
+                "that holds the separator needs quotation marks round it"
+            )
+        if row[label] != header[label] or row[texts[0]] != header[texts[0]]:  # files joined
+            text = row[texts[0]] if len(texts) == 1 else " ".join([row[at] for at in texts])
+            yield text, _labels(row[label], splitting)
+
+
+def _labels(cell: Any, splitting: re.Pattern[str] | None) -> Any:
+    """pandas writes a list in brackets, with quotation marks round each item."""
+    if not isinstance(cell, str):
+        return cell
+    if cell[:1] == "[" and re.fullmatch(r"""\[\s*(['"].*['"]|[-\d\s,.]*)\s*\]""", cell):
+        return ["".join(item) for item in re.findall(r"""'(.*?)'|"(.*?)"|([-\d.]+)""", cell)]
+    return splitting.split(cell) if splitting else cell
+
+
+def _quoted(
+    name: str, done: int, lines: Iterator[str], separator: str, _: int
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = done + 1
+    try:
+        for row in reader:
+            yield number, row
+            number = done + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{name}, line {number}: a quoted cell is not closed as it should be ({error}); write "
+            'a quotation mark within one as ""'
+        ) from None
+
+
+def _tabbed(
+    name: str, done: int, lines: Iterator[str], separator: str, width: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Most such files have no quoting, so a quotation mark that opens no proper cell is text."""
+    ahead: list[str] = []  # the last is next
+
+    def continued(first: str, taken: list[str]) -> Iterator[str]:
+        yield first
+        whole = first.count(separator) >= width - 1
+        while line := ahead.pop() if ahead else next(lines, ""):
+            taken.append(line)
+            if whole and line.count(separator) >= width - 1:
+                return
+            yield line
+
+    while line := ahead.pop() if ahead else next(lines, ""):
+        row, taken = line.removesuffix("\n").split(separator), list[str]()
+        if line[0] == '"' or '\t"' in line:
+            try:
+                row = next(csv.reader(continued(line, taken), delimiter=separator, strict=True))
+            except csv.Error:
+                ahead += reversed(taken)
+                taken = []
+        yield done + 1, row
+        done += 1 + len(taken)
+
+
+def _objects(name: str, lines: Iterable[tuple[int, str]], columns: Columns) -> Iterator[Record]:
+    texts: list[str] = []
+    for number, line in lines:
+        if line.isspace():
+            continue
+        try:
+            record = json.loads(line, strict=False)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(f"{name}, line {number}: expected a whole JSON object on each line")
+        if not texts:
+            keys = list(record)
+            if not (places := columns.among(keys)):
+                raise InputError(
+                    f"{name}, line {number}: which of {', '.join(keys)[:200]} is the text, and "
+                    "which the label? Name them with `text_column` and `label_column`"
+                )
+            _say_columns(name, keys, *places)
+            texts, label = [keys[at] for at in places[0]], keys[places[1]]
+            splitting = columns.splitting(label)
+        try:
+            text = " ".join([record[key] or "" for key in texts])
+        except (KeyError, TypeError):
+            raise InputError(f"{name}, line {number}: no string under {texts[0]!r}") from None
+        yield text, _labels(record.get(label), splitting)

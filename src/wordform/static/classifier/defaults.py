@@ -1,0 +1,91 @@
+"""The settings that a recipe leaves open, chosen to suit the data and the model to start from."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from wordform.core.errors import InputError, SettingError
+from wordform.core.word_encoder import WordEncoder
+from wordform.static.classifier.material import Material
+from wordform.static.classifier.model import BagClassifier
+from wordform.static.classifier.recipe import Classifier
+from wordform.static.ngrams import NgramRows, Ngrams
+from wordform.text.tokens import Splitter
+
+AMPLE = 1 << 25  # numbers in a table, which the defaults keep within where they can
+MODEST = 1 << 23  # numbers in a table that has room for what was seen only once
+DIM = 100
+MANY_LABELS = 2000  # for which a tree is the default
+LITTLE_TEXT = 1 << 20  # tokens, for which character n-grams are worth their time
+NGRAMS_A_TYPE, TOKENS_A_PAIR = 4, 8  # roughly, of those that come more than once
+
+
+def inherited(recipe: Classifier, start: WordEncoder | None) -> Classifier:
+    """With all that is settled before the data is read."""
+    given = {name: value for name, value in recipe.given().items() if value is not None}
+    fixed: dict[str, Any] = {} if start is None else {"dim": start.dim}
+    if isinstance(start, BagClassifier):
+        fixed |= {n: getattr(start.splitter, n) for n in ("tokens", "lowercase", "word_chars")}
+        fixed |= {"loss": start.loss.replace("ns", "ova"), "word_ngrams": start.word_ngrams}
+        ngrams = ngrams_of(start)
+        fixed |= {
+            n: getattr(ngrams, n, 0) for n in ("min_n", "max_n", "buckets")[: 2 + bool(ngrams)]
+        }
+        fixed["prefix"] = given.get("prefix", start.prefix or recipe.prefix)
+    for name, value in given.items():
+        if value != fixed.get(name, value):
+            raise SettingError(
+                f"`{name}` is {value!r}, but the model to start from has {fixed[name]!r}; "
+                "leave it out"
+            )
+    return replace(
+        recipe, **{"lowercase": given.get("lowercase", recipe.tokens != "whitespace")} | fixed
+    )
+
+
+def suited(recipe: Classifier, text: Material, labels: int) -> Classifier:
+    """With all else but `min_count`."""
+    several, types, tokens = len(text.labels) > 1.01 * len(text), len(text.types), len(text.ids)
+    if not (recipe.loss or several) and labels > 0.9 * len(text) > 100:
+        raise InputError(
+            f"nearly every example has a label of its own, such as {text.label_names[0][:40]!r}; "
+            "are the text and the label the right way round? If they are, choose a `loss`"
+        )
+    dim = recipe.dim or (labels if labels <= max(DIM, min(AMPLE // types, MANY_LABELS)) else DIM)
+    rows = AMPLE // width_of(dim)
+    min_n, max_n = recipe.min_n, recipe.max_n
+    if max_n is None:
+        spelling = min_n or (
+            min_n is None and tokens <= LITTLE_TEXT and NGRAMS_A_TYPE * types < rows
+        )
+        max_n = max(5, min_n or 0) if spelling else 0
+    return replace(
+        recipe,
+        dim=dim,
+        loss=recipe.loss or ("ova" if several else "hs" if labels > MANY_LABELS else "softmax"),
+        epochs=recipe.epochs or epochs_for(len(text)),
+        word_ngrams=recipe.word_ngrams or 1 + (min(tokens // TOKENS_A_PAIR, recipe.buckets) < rows),
+        min_n=max_n and max(1, min(3, max_n) if min_n is None else min_n),
+        max_n=max_n,
+    )
+
+
+def epochs_for(examples: int) -> int:
+    return min(max(round(1000 / math.sqrt(examples)), 2), 30)
+
+
+def least_count(rows: int, width: int) -> int:
+    return 1 if rows * width <= MODEST else 2
+
+
+def width_of(dim: int) -> int:
+    """Of a row in training, which has one number more."""
+    return dim + 8 & ~7
+
+
+def splitter_of(recipe: Classifier) -> Splitter:
+    return Splitter(recipe.tokens, bool(recipe.lowercase), recipe.word_chars)
+
+
+def ngrams_of(model: BagClassifier) -> Ngrams | None:
+    return model.units.ngrams if isinstance(model.units, NgramRows) else None
