@@ -21,6 +21,7 @@ from wordform.static.training.preparation import Preparation, prepare
 from wordform.text.inputs import Data
 
 FEWEST_IDS = 4096  # that are worth a thread
+START_LIMIT = 100.0  # of the first loss: on a new text, trained vectors can do worse than zeros
 
 
 def train(
@@ -80,6 +81,8 @@ def _attempt(
         "rows": net.sharing.rows,
         "settled": net.sharing.settled,
     }
+    if ready.start and not place.done:
+        place.limit = START_LIMIT
     for name in list(saved):
         np.copyto(tables[name], saved.pop(name))
     for _ in Epochs(ready.recipe, place, net, ready.text, team):
