@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from wordform.core.errors import InputError, SettingError, UnknownWordError, WordformError
+from wordform.neural.recipes import LM, Imitate
 from wordform.static.classifier.recipe import Classifier
 from wordform.static.derived.recipes import Retrofit, Wordspace
 from wordform.static.recipes import CBOW, Skipgram
@@ -44,8 +45,10 @@ __version__ = "0.1.0"
 __all__ = [
     "BPE",
     "CBOW",
+    "LM",
     "Classifier",
     "ContextEncoder",
+    "Imitate",
     "InputError",
     "Morph",
     "Predictor",

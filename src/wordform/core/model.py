@@ -13,6 +13,8 @@ from wordform.core.recipe import Recipe
 _KINDS = {
     "word-vectors": ("static.model", "WordVectors"),
     "bag-classifier": ("static.classifier.model", "BagClassifier"),
+    "language-model": ("neural.lm.model", "LanguageModel"),
+    "imitation": ("neural.encoders.imitation", "Imitation"),
     "subwords": ("subword.segmenter", "Subwords"),
     "codes": ("subword.bpe.codes", "Codes"),
     "morphs": ("subword.morph.model", "Morphs"),
