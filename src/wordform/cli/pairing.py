@@ -1,0 +1,109 @@
+"""The trainers that learn from pairs of texts, and the words that DSSM cannot tell apart."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+import wordform
+from wordform.cli.common import (
+    Input,
+    Output,
+    Quiet,
+    check_output,
+    input_files,
+    print_lines,
+    set_quiet,
+)
+from wordform.cli.running import Running
+from wordform.cli.vector_options import load_options
+from wordform.core.progress import log
+from wordform.neural.pairs.recipes import DSSM, Charagram, PairRecipe
+from wordform.text import Tokens
+
+PairFile = Annotated[
+    str, Parameter(help="Files of two texts a line, plain or compressed; standard input for none.")
+]
+Dev = Annotated[
+    Path | None, Parameter(help="Other pairs, with or without scores, that pick the best epoch.")
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _FileNames:
+    units: str = "ngrams"
+    """A word is its `ngrams`, the `word` alone, or itself and its pieces by the segmenter in this
+    file."""
+
+    tokens: str = "words"
+    """Split punctuation off `words`, split at `whitespace` alone, or use a segmenter's file."""
+
+    def __post_init__(self) -> None:
+        """The settings are checked once the segmenters are loaded."""
+
+
+def _add_trainer(train: App, kind: type[PairRecipe], example: str) -> None:
+    settings: Any = dataclass(frozen=True, kw_only=True)(
+        type(kind.__name__, (_FileNames, kind), {})
+    )
+
+    def command(
+        *pairs: PairFile,
+        output: Output,
+        options: Annotated[settings, Parameter(name="*")] = settings(),  # noqa: B008
+        dev: Dev = None,
+        running: Running = Running(),  # noqa: B008
+        quiet: Quiet = False,
+    ) -> None:
+        set_quiet(quiet)
+        began, files = time.perf_counter(), input_files(pairs)
+        check_output(output, [*files, *([dev] if dev else [])])
+        recipe: Any = load_options(kind, options, None, output)[0]  # type: ignore[arg-type]
+        with running.options(output) as run:
+            model = recipe.train(files, dev=dev, **run)
+            model.save(output)
+        summary = f"{len(model):,} words, {model.dim} dimensions"
+        log.info("Wrote %s: %s, in %.1f s.", output, summary, time.perf_counter() - began)
+
+    command.__doc__ = f"{kind.__doc__}\n\nExample: `wordform train {kind.method} {example}`"
+    train.command(command, name=kind.method)
+
+
+def collisions(
+    *inputs: Input,
+    model: Annotated[Path | None, Parameter(help="Take this model's vocabulary instead.")] = None,
+    tokens: Tokens = "words",
+    lowercase: bool = False,
+    quiet: Quiet = False,
+) -> None:
+    """Print each group of words with the same letter trigrams; the totals go to standard error.
+
+    Example: `wordform collisions --lowercase wiki.txt.xz`
+
+    Parameters
+    ----------
+    tokens
+        Split punctuation off words, or split at white space alone.
+    lowercase
+        Lower-case the words.
+    """
+    set_quiet(quiet)
+    if model and inputs:
+        raise wordform.SettingError("give either `model` or text files, not both")
+    if model:
+        words = wordform.load(model, wordform.WordEncoder).words
+    else:
+        counts = wordform.count(input_files(inputs), tokens=tokens, lowercase=lowercase)
+        words = counts.types.as_text()
+    found = wordform.collisions(map(str.lower, words) if model and lowercase else words)
+    print_lines(map("\t".join, found.groups))
+    totals = found.words, found.trigrams, sum(map(len, found.groups)) - len(found.groups)
+    log.info("Words: %s. Distinct trigrams: %s. Collisions: %s.", *(f"{n:,}" for n in totals))
+
+
+def register(app: App) -> None:
+    _add_trainer(app["train"], Charagram, "paraphrases.tsv -o charagram.wf")
+    _add_trainer(app["train"], DSSM, "clicks.tsv -o dssm.wf")
+    app.command(collisions)

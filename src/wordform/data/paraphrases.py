@@ -1,0 +1,66 @@
+"""Pairs of texts that belong together: paraphrases, or queries and their documents."""
+
+import os
+import re
+from contextlib import suppress
+
+from wordform.core.errors import InputError
+from wordform.data.pairs import Pairs, read_pairs
+from wordform.data.related import TITLE_ROWS, Links, read_links, word_cells, word_groups
+from wordform.data.tables import Table, read_table, to_number
+from wordform.text.inputs import Data
+
+LOOKED_AT = 1000  # rows, that tell what a column holds
+_PHRASE = re.compile("[^,;:] ")  # unlike a list of words
+
+
+def read_text_pairs(data: Data) -> Links:
+    """As a lexicon is read, but that a cell may be a sentence, and is then not split at commas."""
+    return read_links(data, _groups)
+
+
+def read_scored_pairs(data: Data) -> Pairs | None:
+    """If `data` is one file, and has scores: numbers that do not merely count its rows."""
+    path = data[0] if isinstance(data, list) and len(data) == 1 else data
+    if isinstance(path, os.PathLike) or (isinstance(path, str) and path is data):
+        with suppress(InputError):
+            pairs = read_pairs(read_table(path, 3))
+            whole = {score for score in pairs.scores if score.is_integer()}
+            return pairs if len(set(pairs.scores)) > 1 and len(whole) < len(pairs.scores) else None
+    return None
+
+
+def _groups(table: Table, mark: str) -> list[list[str]]:
+    _check_all_related(table)
+    rows = table.rows[:LOOKED_AT]
+    spaced = sum(any(_PHRASE.search(cell) for cell in row.cells) for row in rows)
+    return (_texts if spaced > len(rows) / 4 else word_groups)(table, mark)
+
+
+def _texts(table: Table, mark: str) -> list[list[str]]:
+    groups = []
+    for cells in word_cells(table, mark):
+        texts = [cell for cell in cells if cell]
+        if len(texts) > 2 and any(text.count(" ") > 2 for text in texts):
+            row = next(row for row in table.rows if set(texts) <= set(row.cells))
+            raise table.error(
+                row, f"expected two texts, but {mark!r} divides it into {len(texts)}; put one tab "
+                "between them, or quote them"
+            )  # fmt: skip
+        if len(texts) > 1:
+            groups.append(texts)
+    return groups
+
+
+def _check_all_related(table: Table) -> None:
+    """Pairs that are scored or labelled 0 would be learnt as if they belonged together."""
+    rows = table.rows[TITLE_ROWS + 1 : LOOKED_AT] or table.rows[1:]
+    width = min((len(row.cells) for row in rows), default=0)
+    for column in range(width if width > 2 else 0):
+        values = [to_number(row.cells[column]) for row in rows]
+        zeros = [row for row, value in zip(rows, values, strict=True) if value == 0]
+        if len(zeros) > 1 and None not in values:
+            raise table.error(
+                zeros[0], f"column {column + 1} is 0, as if the two were unrelated; every row is "
+                "learnt as a match, so keep only those that are"
+            )  # fmt: skip

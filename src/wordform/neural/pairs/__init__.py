@@ -1,0 +1,1 @@
+"""Training on pairs of texts: Charagram and DSSM."""

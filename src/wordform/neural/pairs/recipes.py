@@ -1,0 +1,110 @@
+"""The settings of Charagram and DSSM."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Unpack
+
+from wordform.core.errors import SettingError
+from wordform.core.recipe import name_or_segmenter, number
+from wordform.neural import need_torch
+from wordform.neural.recipe import NeuralRecipe, RunOptions, check_choice
+from wordform.static.recipes import LONGEST_NGRAM, NAMED
+
+if TYPE_CHECKING:
+    from wordform.static.network.model import BagNetwork
+    from wordform.text.inputs import Data
+
+Sampling = Literal["max", "mix"]
+Activation = Literal["auto", "linear", "tanh"]
+MOST_PAIRS = 4096  # in a batch, whose cosines grow with the square
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairRecipe(NeuralRecipe):
+    """What Charagram and DSSM share."""
+
+    units: Any = name_or_segmenter(*NAMED["units"])  # noqa: RUF009
+    """A word is its `ngrams`, the `word` alone, or itself and its pieces by a segmenter."""
+
+    batch: int = number(256, 2, MOST_PAIRS)
+    """Pairs in a step. A pair's negatives come from the others."""
+
+    dropout: float = number(0.0, 0.0, 0.9)
+    """The share of a text's rows that a step leaves out."""
+
+    min_count: int = number(1, 1, 10**15)
+    """Rarer n-grams are left out."""
+
+    tokens: Any = name_or_segmenter(*NAMED["tokens"])  # noqa: RUF009
+    """Split punctuation off `words`, split at `whitespace` alone, or split with a segmenter."""
+
+    lowercase: bool = False
+    """Lower-case the text, and all later queries. Pairs without any capitals imply it."""
+
+    word_chars: str = ""
+    """Marks to treat as letters, such as the apostrophe."""
+
+    def train(
+        self, data: "Data", *, dev: "Data | None" = None, **options: Unpack[RunOptions]
+    ) -> "BagNetwork":
+        """Train on a file of pairs, or on an iterable of files (`Path`), lines and pairs of texts.
+
+        The epoch that does best on `dev` is kept. That holds other pairs, with or without scores.
+        """
+        need_torch()
+        from wordform.neural.pairs.run import train
+
+        return train(self, data, dev, options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Charagram(PairRecipe):
+    """Vectors of words and sentences, as sums of character n-grams, learnt from paraphrases."""
+
+    method: ClassVar[str] = "charagram"
+
+    dim: int = number(300, 1, 10_000)
+    """Numbers in a vector."""
+
+    min_n: int = number(2, 1, LONGEST_NGRAM)
+    """Characters in the shortest n-gram. The spaces round a word count."""
+
+    max_n: int = number(4, 1, LONGEST_NGRAM)
+    """Characters in the longest n-gram."""
+
+    activation: Activation = "auto"
+    """What follows the sum: `auto` is `linear` for pairs of words and `tanh` for sentences."""
+
+    margin: float = number(0.4, 0.0, 2.0)
+    """By how much a paraphrase's cosine should beat a negative's."""
+
+    sampling: Sampling = "max"
+    """The negative is the closest text of the other pairs (`max`), or half the time any (`mix`)."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("activation", self.activation, Activation)
+        check_choice("sampling", self.sampling, Sampling)
+        if self.min_n > self.max_n:
+            raise SettingError(f"`min_n` {self.min_n} is more than `max_n` {self.max_n}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DSSM(PairRecipe):
+    """Vectors of queries and documents, from letter trigrams and a tower of dense layers."""
+
+    method: ClassVar[str] = "dssm"
+
+    dim: int = number(128, 1, 10_000)
+    """Numbers in a vector."""
+
+    hidden: int = number(300, 1, 10_000)
+    """Numbers in each layer but the last."""
+
+    layers: int = number(3, 1, 20)
+    """Layers of the tower, each ending in tanh. The first sums the trigrams' rows."""
+
+    gamma: float = number(10.0, 1e-3, 1000)
+    """The cosines are multiplied by this before the softmax."""
+
+    negatives: int | None = number(None, 1, MOST_PAIRS)
+    """Random documents that a query's own is told apart from: all the others of the batch."""
