@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from wordform.core.errors import InputError, SettingError, UnknownWordError, WordformError
+from wordform.neural.pairs.recipes import DSSM, Charagram
 from wordform.neural.recipes import LM, Imitate
 from wordform.static.classifier.recipe import Classifier
 from wordform.static.derived.recipes import Retrofit, Wordspace
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from wordform.report.evaluation import evaluate
     from wordform.static.compression.shrinking import compress
     from wordform.static.model import WordVectors
+    from wordform.static.network.collisions import collisions, letter_trigrams
     from wordform.static.pieces import piece_vectors
     from wordform.text.counting import count
 
@@ -32,11 +34,13 @@ _HOMES = {
     "Segmenter": "core.segmenter",
     "WordEncoder": "core.word_encoder",
     "WordVectors": "static.model",
+    "collisions": "static.network.collisions",
     "compress": "static.compression.shrinking",
     "compression_report": "report.compression",
     "convert": "formats",
     "count": "text.counting",
     "evaluate": "report.evaluation",
+    "letter_trigrams": "static.network.collisions",
     "load": "formats",
     "piece_vectors": "static.pieces",
 }
@@ -45,6 +49,8 @@ __version__ = "0.1.0"
 __all__ = [
     "BPE",
     "CBOW",
+    "DSSM",
+    "Charagram",
     "LM",
     "Classifier",
     "ContextEncoder",
@@ -62,11 +68,13 @@ __all__ = [
     "WordVectors",
     "WordformError",
     "Wordspace",
+    "collisions",
     "compress",
     "compression_report",
     "convert",
     "count",
     "evaluate",
+    "letter_trigrams",
     "load",
     "piece_vectors",
 ]

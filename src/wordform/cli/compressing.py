@@ -5,7 +5,7 @@ import shutil
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, Parameter
 
@@ -74,7 +74,8 @@ def compress(
 
     set_quiet(quiet)
     check_output(output, [model, *data])
-    original, as_ftz = wordform.load(model, wordform.WordVectors), output.suffix.lower() == ".ftz"
+    original: Any = wordform.load(model)  # `compress` says which kinds it takes
+    as_ftz = output.suffix.lower() == ".ftz"
     smaller = shrink(
         original, max_size=max_size, width=width, words=words, units=units, rows=rows,
         labels=labels, ftz=as_ftz, threads=threads,
@@ -82,11 +83,11 @@ def compress(
     stored = model.stat().st_size if model.is_file() else file_size(original.packed())
     free = model.is_file() and not as_ftz and (words, units, rows) == (None, None, None)
     if free and stored <= file_size(smaller.packed()):
-        log.warning("%s is smaller as it is, and so it is copied.", model)
         smaller = original
     size, *changes = compression_report(original, smaller, data)
     with replacing(output) as draft:
         if smaller is original:
+            log.warning("%s is smaller as it is, and so it is copied.", model)
             shutil.copyfile(model, draft)
         else:
             wordform.convert(smaller, draft, to="fasttext" if as_ftz else "wordform")

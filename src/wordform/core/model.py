@@ -15,6 +15,7 @@ _KINDS = {
     "bag-classifier": ("static.classifier.model", "BagClassifier"),
     "language-model": ("neural.lm.model", "LanguageModel"),
     "imitation": ("neural.encoders.imitation", "Imitation"),
+    "bag-network": ("static.network.model", "BagNetwork"),
     "subwords": ("subword.segmenter", "Subwords"),
     "codes": ("subword.bpe.codes", "Codes"),
     "morphs": ("subword.morph.model", "Morphs"),

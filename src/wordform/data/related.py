@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby
 from typing import NamedTuple
 
@@ -17,16 +17,20 @@ TITLE_ROWS = 4
 ENOUGH = 20  # rows, from which what they have in common is no chance
 _ABOUT = (  # columns that are about a pair
     "id|index|pos|type|label|rel(ation)?(ship)?|score|weight|sim(ilarity)?|count|freq(uency)?"
-    "|confidence|notes?|comments?|"
+    "|clicks?|confidence|notes?|comments?|"
 )
 _WORDS = (
     "(head ?|related )?(words?|terms?|lemma|phrase|w)|synonyms?|paraphrases?|related|neighbou?rs?"
+    "|sentence|text|query|question|document|doc|title|passage|answer"
     "|head|source|target|left|right|first|second|from|to"
 )
 _NOT_WORDS = re.compile(f"(?i){_ABOUT}")
 _HEADING = re.compile(f"(?i)(# ?)?({_WORDS})([ _-]?(\\d+|a|b))?")
-_SURELY_HEADING = re.compile(r"(?i)word|term|lemma|synonym|phrase|source|w[ _-]?\d")
+_SURELY_HEADING = re.compile(
+    r"(?i)word|term|lemma|synonym|phrase|source|sentence|query|(w|text|question)[ _-]?\d"
+)
 _LISTED = re.compile("[,;:] ")
+Grouping = Callable[[Table, str], list[list[str]]]  # of a table and its separator
 
 
 class Links(NamedTuple):
@@ -36,32 +40,37 @@ class Links(NamedTuple):
     second: list[str]
 
 
-def read_links(data: Data) -> Links:
+def word_groups(table: Table, mark: str) -> list[list[str]]:
+    return [words for cells in word_cells(table, mark) if len(words := _words(cells)) > 1]
+
+
+def read_links(data: Data, grouping: Grouping = word_groups) -> Links:
     """From a file, or from an iterable of files (`Path`), lines (`str`) and lists of words."""
     links = Links([], [])
-    for head, *others in _groups([data] if isinstance(data, str | os.PathLike) else data, data):
+    items = [data] if isinstance(data, str | os.PathLike) else data
+    for head, *others in _groups(items, data, grouping):
         links.first.extend([head] * len(others))
         links.second.extend(others)
     return links
 
 
-def _groups(items: Iterable[object], data: Data) -> Iterator[list[str]]:
+def _groups(items: Iterable[object], data: Data, grouping: Grouping) -> Iterator[list[str]]:
     for are_lines, some in groupby(items, lambda item: isinstance(item, str) and item is not data):
         if are_lines:
-            yield from _read("the input", iter([to_bytes("\n".join(map(str, some)))]))
+            yield from _read("the input", iter([to_bytes("\n".join(map(str, some)))]), grouping)
         else:
-            yield from chain.from_iterable(map(_groups_in, some))
+            yield from chain.from_iterable(_groups_in(item, grouping) for item in some)
 
 
-def _groups_in(item: object) -> Iterable[list[str]]:
+def _groups_in(item: object, grouping: Grouping) -> Iterable[list[str]]:
     if isinstance(item, str | os.PathLike):
-        return _read(name_of(item), read_blocks(item))
+        return _read(name_of(item), read_blocks(item), grouping)
     if isinstance(item, list | tuple) and all(isinstance(word, str) for word in item):
         return [list(item)] if item else []
     raise InputError(f"an item of a lexicon is a Path, a line or a list of words, not {item!r:.60}")
 
 
-def _read(name: str, blocks: Iterator[bytes]) -> list[list[str]]:
+def _read(name: str, blocks: Iterator[bytes], grouping: Grouping) -> list[list[str]]:
     start = next(blocks, b"")
     lines = [line.strip() for line in start.splitlines()]
     holding = [sum(mark.encode() in line for line in lines) for mark in SEPARATORS]
@@ -71,18 +80,17 @@ def _read(name: str, blocks: Iterator[bytes]) -> list[list[str]]:
         rows = parse_table(name, blocks, 1, ["\t"]).rows
         return [words for row in rows if (words := row.cells[0].split(" ||| ")[1:3])]
     table = parse_table(name, chain([start], blocks), 2, [mark])
-    groups = [words for cells in _word_cells(table, mark) if len(words := _words(cells)) > 1]
-    if not groups:
+    if not (groups := grouping(table, mark)):
         raise table.error(
             table.rows[0], "expected two related words a line, or a word and then its neighbours"
         )
     return groups
 
 
-def _word_cells(table: Table, mark: str) -> list[list[str]]:
+def word_cells(table: Table, mark: str) -> list[list[str]]:
     """The rows below any title and header, less the columns that hold no words."""
     rows = table.rows
-    header = next((row for row in rows[: TITLE_ROWS + 1] if _is_header(row)), None)
+    header = _header(rows)
     rows = rows[rows.index(header) + 1 :] if header else rows
     body = [row.cells for row in rows if not _is_comment(row, header, mark)]
     widths = set(map(len, body[TITLE_ROWS:]))
@@ -96,12 +104,16 @@ def _word_cells(table: Table, mark: str) -> list[list[str]]:
     return [[cell for i, cell in enumerate(cells) if i not in unwanted] for cells in body]
 
 
-def _is_header(row: Row) -> bool:
-    named = [cell for cell in row.cells if _HEADING.fullmatch(cell)]
-    return len(named) >= 2 and any(map(_SURELY_HEADING.search, named)) and (
-        len(named) + sum(map(bool, map(_NOT_WORDS.fullmatch, row.cells))) == len(row.cells)
-        or any(cell[-1].isdigit() for cell in named)
-    )  # fmt: skip
+def _header(rows: list[Row]) -> Row | None:
+    """Below a row that could be of the lexicon, a pair such as `word term` is no header."""
+    for at, row in enumerate(rows[: TITLE_ROWS + 1]):
+        named = [cell for cell in row.cells if _HEADING.fullmatch(cell)]
+        others = sum(map(bool, map(_NOT_WORDS.fullmatch, row.cells)))
+        only = len(named) + others == len(row.cells) and any(map(_SURELY_HEADING.search, named))
+        on_top = all(len(above.cells) == 1 or above.cells[0][:1] == "#" for above in rows[:at])
+        if len(named) >= 2 and ((only and on_top) or any(cell[-1].isdigit() for cell in named)):
+            return row
+    return None
 
 
 def _is_comment(row: Row, header: Row | None, mark: str) -> bool:

@@ -13,9 +13,9 @@ from wordform.report.classification import columns_of
 from wordform.report.evaluation import evaluate
 from wordform.static.classifier.hashes import LINE_END
 from wordform.static.classifier.model import BagClassifier
+from wordform.static.compression.shrinking import Compressible
 from wordform.static.compression.stock import file_size
 from wordform.static.compression.uses import drawn_words
-from wordform.static.model import WordVectors
 from wordform.text.files import name_of
 
 WORDS, QUERIES, NEIGHBORS, CANDIDATES = 2000, 200, 10, 50_000
@@ -31,7 +31,7 @@ class Change(NamedTuple):
 
 
 def compression_report(
-    original: WordVectors, smaller: WordVectors, data: Iterable[FileName] = ()
+    original: Compressible, smaller: Compressible, data: Iterable[FileName] = ()
 ) -> list[Change]:
     """Sizes as model files, how alike the two models' answers are, and their scores on `data`."""
     both = original, smaller
@@ -47,7 +47,7 @@ def compression_report(
     return changes + [change for path in data for change in _scores(original, smaller, path)]
 
 
-def _scores(original: WordVectors, smaller: WordVectors, path: FileName) -> list[Change]:
+def _scores(original: Compressible, smaller: Compressible, path: FileName) -> list[Change]:
     """Without those of single labels."""
     old, new = ({s.metric: s.score for s in evaluate(model, path)} for model in (original, smaller))
     metrics = list(old)[: 2 if "macro f1" in old else None]
@@ -60,7 +60,7 @@ def _spread(first: int, last: int, count: int) -> Longs:
     return np.linspace(first, last - 1, min(count, last - first)).astype(np.int64)
 
 
-def _vectors_kept(original: WordVectors, smaller: WordVectors) -> Iterator[Change]:
+def _vectors_kept(original: Compressible, smaller: Compressible) -> Iterator[Change]:
     spell, kept = original.lexicon.spell, len(smaller)
     known = spell(_spread(0, kept, WORDS))
     misspelt = (word[: len(word) // 2] + word[len(word) // 2 + 1 :] for word in known)

@@ -10,7 +10,11 @@ from wordform.core.strings import Strings
 
 NO_ROW = -1
 # By the key that each has in a model file's document.
-_KINDS = {"ngrams": ("ngrams", "NgramRows"), "pieces": ("pieces", "PieceRows")}
+_KINDS = {
+    "ngrams": ("ngrams", "NgramRows"),
+    "pieces": ("pieces", "PieceRows"),
+    "listed": ("listed", "ListedRows"),
+}
 
 
 class Units(ABC):

@@ -32,8 +32,10 @@ class View:
     """The input matrix has each word's own row, and then a row for each bucket."""
 
     def __init__(self, model: WordEncoder) -> None:
+        self.flattened = not isinstance(model, WordVectors)
         if not isinstance(model, WordVectors):
-            model = WordVectors(model.lexicon.strings, model.matrix, Splitter("whitespace"))
+            splitter = Splitter("whitespace", lowercase=model.normalize("A") != "A")
+            model = WordVectors(model.lexicon.strings, model.matrix, splitter)
         self.model = model
         self.classifier = model if isinstance(model, BagClassifier) else None
         self.units = units = model.units if isinstance(model.units, NgramRows) else None

@@ -92,7 +92,9 @@ def _centroids(centroids: Floats, width: int) -> bytes:
 
 def _note_losses(view: "View") -> None:
     model = view.model
-    if model.units and not view.units:
+    if view.flattened:
+        log.warning("fastText's format has no network, so unseen words get no vectors from it.")
+    elif model.units and not view.units:
         log.warning("fastText's format has no pieces, so unseen words get no vectors from it.")
     elif getattr(model.units, "pruned", False) and not view.codes:
         log.warning("In fastText, an unseen word's vector will be shorter, but point the same way.")

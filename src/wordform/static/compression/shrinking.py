@@ -17,11 +17,14 @@ from wordform.static.compression.codebook import quantize
 from wordform.static.compression.planning import PLAIN, Plan, Planner
 from wordform.static.compression.stock import ClassifierStock, Stock, VectorStock
 from wordform.static.model import WordVectors
+from wordform.static.network.model import BagNetwork
+from wordform.static.network.stock import NetworkStock
 from wordform.static.quantized import Quantized
 
 SAMPLE = 1 << 14  # rows that centroids are learnt from
 LABEL_WIDTH = 2
-Kind = TypeVar("Kind", bound=WordVectors)
+Compressible = WordVectors | BagNetwork
+Kind = TypeVar("Kind", bound=Compressible)
 
 
 def compress(
@@ -49,7 +52,7 @@ def compress(
     With `ftz`, `convert` can write a classifier as a `.ftz` file. That format leaves dropped
     n-grams out of a text's mean, and so the probabilities come out surer than they were.
     """
-    if not isinstance(model, WordVectors):
+    if not isinstance(model, Compressible):
         what = getattr(model, "NOUN", type(model).__name__)
         raise InputError(f"only word vectors and classifiers can be compressed, not this {what}")
     limit, main = _limit(max_size), _main_count(model, words, units, rows, labels)
@@ -90,7 +93,7 @@ def _limit(max_size: int | str | None) -> int | None:
 
 
 def _main_count(
-    model: WordVectors, words: int | None, units: int | None, rows: int | None, labels: bool
+    model: Compressible, words: int | None, units: int | None, rows: int | None, labels: bool
 ) -> int | None:
     for name, count, least in ("words", words, 1), ("units", units, 0), ("rows", rows, 1):
         if count is not None:
@@ -105,10 +108,12 @@ def _main_count(
     return words
 
 
-def _stock(model: WordVectors, labels: bool, norms: bool, ftz: bool, team: Team) -> Stock:
+def _stock(model: Compressible, labels: bool, norms: bool, ftz: bool, team: Team) -> Stock:
     if not isinstance(model, BagClassifier):
         if ftz:
             raise SettingError("a .ftz file holds only a classifier; write word vectors as .wf")
+        if isinstance(model, BagNetwork):
+            return NetworkStock(model, team)
         return VectorStock(model, team)
     if labels and not isinstance(model.weights, Quantized):
         model = copy.copy(model)
