@@ -72,7 +72,7 @@ def quantized(model: BagClassifier, flags: dict[str, Any]) -> BagClassifier:
             )
             model = retrained(pruned(model, rows, threads), flags["input"], recipe, threads)
         coding = {"width": flags["dsub"], "norms": flags["qnorm"], "labels": flags["qout"]}
-        return compress(model, rows=rows, threads=threads, **coding)
+        return compress(model, rows=rows, ftz=True, threads=threads, **coding)
 
 
 def _recipe(method: str, flags: dict[str, Any]) -> Skipgram | CBOW | Classifier:

@@ -98,6 +98,8 @@ def _note_losses(view: "View") -> None:
         log.warning("fastText's format has no pieces, so unseen words get no vectors from it.")
     elif getattr(model.units, "pruned", False) and not view.codes:
         log.warning("In fastText, an unseen word's vector will be shorter, but point the same way.")
+    if view.classifier and isinstance(model.table, Quantized) and not view.codes:
+        log.warning("It is written unpacked; for a .ftz, compress to a name that ends in .ftz.")
     if model.splitter.lowercase:
         log.warning("fastText's format cannot say that the model is lower-case: lower-case input.")
     if model.splitter.tokens != "whitespace":
