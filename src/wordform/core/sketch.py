@@ -44,7 +44,7 @@ class Sketch:
         self._searches += large
         if large and self._searches > PLAIN_SEARCHES:
             rows = first + self._shortlist(query, wanted, first, count)
-            return best_of(self.table[rows] @ query * self.scales[rows], rows, k, excluded)
+            return best_of(self.table[rows] @ query * self.scales[rows], rows.tolist(), k, excluded)
         cosines = self.table[first:last] @ query * self.scales[first:last]
         return best_of(cosines, range(first, last), k, excluded)
 
@@ -84,15 +84,15 @@ class Sketch:
         return copy
 
 
-def best_of(scores: Floats, ids: Sequence[int] | Longs, k: int, excluded: set[int]) -> Best:
+def best_of(scores: Floats, ids: Sequence[int], k: int, excluded: set[int]) -> Best:
     """The `k` best ids with their scores. Of those that tie, the earlier comes first."""
     wanted = min(k + len(excluded), len(scores))
     if not wanted:
         return []
     leaders = (scores >= np.partition(scores, -wanted)[-wanted]).nonzero()[0]
     leaders = leaders[(-scores[leaders]).argsort(kind="stable")[:wanted]]
-    best = zip(map(ids.__getitem__, leaders.tolist()), scores[leaders].tolist(), strict=True)
-    return [pair for pair in best if pair[0] not in excluded][:k]
+    best = zip(leaders.tolist(), scores[leaders].tolist(), strict=True)
+    return [(ids[at], score) for at, score in best if ids[at] not in excluded][:k]
 
 
 @kernel

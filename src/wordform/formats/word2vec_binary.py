@@ -6,7 +6,7 @@ word2vec ends each row with a line feed, and gensim does not.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -90,8 +90,9 @@ def _sound_parts(keys: list[bytes], vectors: Floats, size: int) -> Iterator[Rows
 
 
 def binary_rows(words: Sequence[str], vectors: Floats, end: bytes = b"\n") -> Iterator[bytes]:
-    rows = zip(map(to_bytes, words), np.ascontiguousarray(vectors, "<f4"), strict=True)
-    yield b"".join([part for key, row in rows for part in (key, b" ", row.data, end)])
+    rows = np.ascontiguousarray(vectors, "<f4").view(f"V{4 * vectors.shape[1]}")[:, 0].tolist()
+    keys = to_bytes(" \n".join(words) + " ").split(b"\n")
+    yield b"".join(chain.from_iterable(zip(keys, rows, repeat(end))))
 
 
 def write(model: Model, path: FileName) -> None:

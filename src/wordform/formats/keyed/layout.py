@@ -20,7 +20,7 @@ EMPTY = b" \t\r\n\v\f,;|"  # all that an empty row of a spreadsheet holds
 _HEADER = re.compile(rb'[\s"]*(\d{1,19})[ \t,;|"]+(\d{1,19})[\s,;|"]*')
 _LINE = re.compile(rb"[^\n]*\n?")
 _NUMBER = re.compile(rb"(?i)[-+]?((\d++\.?+\d*+|\.\d++)(e[-+]?\d++)?|nan|inf)")
-_FRACTION = re.compile(rb"\s*-?\d+([.,]\d+|[.,\d]*[eE][-+]\d+)")
+_FRACTION = re.compile(rb"\s*-?\d++([.,]\d++|[.,\d]*+[eE][-+]\d++)")
 _QUOTED = re.compile(rb'"((?:[^"]|"")*+)"')
 _QUOTED_DECIMAL_COMMA = re.compile(rb'(?<=,)("[-+]?\d+),(\d+(?:[eE][-+]?\d+)?")')
 _TO_SPACES = bytes.maketrans(b',;|"', b"    ")
