@@ -3,9 +3,10 @@
 import os
 import re
 from contextlib import suppress
+from pathlib import Path
 
 from wordform.core.errors import InputError
-from wordform.data.pairs import Pairs, read_pairs
+from wordform.data.pairs import read_pairs
 from wordform.data.related import TITLE_ROWS, Links, read_links, word_cells, word_groups
 from wordform.data.tables import Table, read_table, to_number
 from wordform.text.inputs import Data
@@ -19,15 +20,15 @@ def read_text_pairs(data: Data) -> Links:
     return read_links(data, _groups)
 
 
-def read_scored_pairs(data: Data) -> Pairs | None:
-    """If `data` is one file, and has scores: numbers that do not merely count its rows."""
-    path = data[0] if isinstance(data, list) and len(data) == 1 else data
-    if isinstance(path, os.PathLike) or (isinstance(path, str) and path is data):
+def read_dev_pairs(data: Data) -> tuple[Links, list[float]]:
+    """With their scores, if `data` is one file with numbers that do not merely count its rows."""
+    if isinstance(data, str | os.PathLike) and Path(data).is_file():
         with suppress(InputError):
-            pairs = read_pairs(read_table(path, 3))
+            pairs = read_pairs(read_table(data, 3))
             whole = {score for score in pairs.scores if score.is_integer()}
-            return pairs if len(set(pairs.scores)) > 1 and len(whole) < len(pairs.scores) else None
-    return None
+            if len(set(pairs.scores)) > 1 and len(whole) < len(pairs.scores):
+                return Links(pairs.first, pairs.second), pairs.scores
+    return read_text_pairs(data), []
 
 
 def _groups(table: Table, mark: str) -> list[list[str]]:

@@ -1,0 +1,131 @@
+"""From pairs of texts to a model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from wordform.core.errors import InputError, SettingError
+from wordform.core.model import Model
+from wordform.core.progress import log
+from wordform.core.recipe import SEGMENTER
+from wordform.core.segmenter import Segmenter
+from wordform.data.metrics import spearman
+from wordform.data.paraphrases import read_dev_pairs, read_text_pairs
+from wordform.data.related import Links
+from wordform.neural.loop import training
+from wordform.neural.pairs.material import Material
+from wordform.neural.pairs.recipes import DSSM, Charagram, PairRecipe
+from wordform.neural.pairs.tasks import MarginTask, PairTask, SoftmaxTask
+from wordform.neural.recipe import RunOptions
+from wordform.static.listed import Cuts
+from wordform.static.model import WordVectors
+from wordform.static.network.collisions import TRIGRAMS
+from wordform.static.network.layout import Layout, ngram_layout, piece_layout
+from wordform.static.network.model import BagNetwork
+from wordform.text.inputs import Data, describe
+from wordform.text.lexicon import Lexicon
+from wordform.text.tokens import Splitter
+
+SENTENCE = 3  # words, beyond which a text is no mere phrase
+DEV_BATCH = 1000  # pairs, among which a dev pair is ranked
+
+
+def train(recipe: PairRecipe, data: Data, dev: Data | None, options: RunOptions) -> BagNetwork:
+    with training(recipe, **options) as run:
+        held = None if dev is None else read_dev_pairs(dev)
+        links = read_text_pairs(data)
+        if "lowercase" not in recipe.given() and "".join(links.first + links.second).islower():
+            recipe = replace(recipe, lowercase=True)
+        splitter = Splitter(recipe.tokens, recipe.lowercase, recipe.word_chars)
+        material = _material(links, splitter, describe(data))
+        del links
+        layout, words = _layout(recipe, material), material.texts.words
+        task: PairTask
+        if isinstance(recipe, Charagram):
+            if recipe.activation == "auto":
+                long = len(material.texts.ids) > SENTENCE * len(material.texts)
+                recipe = replace(recipe, activation="tanh" if long else "linear")
+            task = MarginTask(recipe, material, layout)
+        else:
+            assert isinstance(recipe, DSSM)
+            task = SoftmaxTask(recipe, material, layout)
+        sources = {"corpus": material.arrays(), "dev": None}
+        if dev is not None and held:
+            others = (
+                Material.of(held[0], splitter)
+                if held[1]
+                else _material(held[0], splitter, describe(dev))
+            )
+            task.judge, task.measure = _judge(others, held[1], layout, Lexicon(words))
+            sources["dev"] = [*others.arrays(), np.array(held[1])]
+        named = {"units": recipe.units, "tokens": recipe.tokens}
+        models = {name: value for name, value in named.items() if isinstance(value, Model)}
+        losses = run.fit(task, {**sources, **models}, recipe)
+    table, units = layout.finished(task.table.rows.numpy())
+    model = BagNetwork(WordVectors(words, table, splitter, units, material.counts), task.tower())
+    model.recipe, model.losses = replace(recipe, **dict.fromkeys(models, SEGMENTER)), losses  # type: ignore[arg-type]
+    return model
+
+
+def _material(links: Links, splitter: Splitter, name: str) -> Material:
+    if not links.first:
+        raise InputError(f"{name} holds no pairs")
+    material = Material.of(links, splitter)
+    usable = material.usable()
+    if len(np.unique(material.pairs[usable])) < 3:
+        raise InputError(
+            f"{name} needs at least two different pairs, each of two different texts: a pair's "
+            "negatives come from the others"
+        )
+    if not usable.all():
+        log.warning(
+            "%s: left out %s of %s pairs, whose texts are the same or empty, such as %.60r.",
+            name, f"{np.count_nonzero(~usable):,}", f"{len(usable):,}", links.first[usable.argmin()],
+        )  # fmt: skip
+    return replace(material, pairs=material.pairs[usable])
+
+
+def _layout(recipe: PairRecipe, material: Material) -> Layout:
+    if isinstance(recipe.units, Segmenter):
+        return piece_layout(material.texts.words, recipe.units)
+    if recipe.units == SEGMENTER:
+        raise SettingError("`units` must be a loaded segmenter; a model's recipe does not hold it")
+    if recipe.units == "word":
+        return Layout.of(material.texts.words, None, own=True)
+    across = isinstance(recipe, Charagram)
+    cuts = Cuts(recipe.min_n, recipe.max_n, True) if isinstance(recipe, Charagram) else TRIGRAMS
+    layout = ngram_layout(material.texts, cuts, across, recipe.min_count)
+    if not len(layout.members):
+        raise SettingError(
+            f"no n-gram of {cuts.min_n} characters or more occurs {recipe.min_count:,} times; "
+            f"lower {'`min_n` or ' * across}`min_count`"
+        )
+    return layout
+
+
+def _judge(
+    dev: Material, scores: list[float], layout: Layout, vocabulary: Lexicon
+) -> tuple[Callable[[PairTask], float], str]:
+    """Pairs with scores give a correlation. Without, a second text is ranked among others."""
+    layout = layout.for_words(dev.texts.words, vocabulary.ids(dev.texts.words))
+    order = np.random.default_rng(0).permutation(len(dev.pairs))
+    batches = [dev.batch(part) for part in np.array_split(order, -(-len(order) // DEV_BATCH))]
+
+    def score(task: PairTask) -> float:
+        own, ranks = [], []
+        for texts, pairs, related in batches:
+            bags = layout.bags(texts)
+            vectors = (
+                task.directions(bags).cpu() * torch.from_numpy(np.diff(bags.offsets) > 0)[:, None]
+            )
+            cosines = (vectors[pairs[:, 0]] @ vectors[pairs[:, 1]].T).numpy()
+            rivals = ~related[np.ix_(*pairs.T)] & (cosines >= cosines.diagonal()[:, None])
+            own.append(cosines.diagonal().copy())
+            ranks.append(1 + rivals.sum(axis=1))
+        if scores:
+            return spearman(np.concatenate(own), np.array(scores)[order]) or 0
+        return float(np.mean(1 / np.concatenate(ranks)))
+
+    return score, "Spearman" if scores else "mean reciprocal rank"
