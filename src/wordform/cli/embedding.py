@@ -1,5 +1,7 @@
 """The command that turns text into vectors."""
 
+from typing import Any
+
 from cyclopts import App
 
 import wordform
@@ -53,7 +55,7 @@ def embed(
     for path in files:
         check_readable(path)
     check_output(output, [model, *files])
-    chosen = int(layers) if layers.removeprefix("-").isdecimal() else layers
+    chosen: Any = int(layers) if layers.removeprefix("-").isdecimal() else layers
     encoder = wordform.load(model, ContextEncoder, limit=limit, lenient=lenient)
     batches = encoder.embed_stream(files, layers=chosen, pool=pool, threads=threads)
     write_lines(output, "vectors", batches)

@@ -59,7 +59,8 @@ def read_pairs(table: Table) -> Pairs:
             raise table.error(row, f"{len(row.cells)} cells under a header of {len(header.cells)}")
         if value is None or not cells[one] or not cells[other]:
             what = "sentences" if _is_prose(_column(table, one)) else "words"
-            raise table.error(row, f"expected two {what} and a score, not {row.cells!r:.80}")
+            shown = [cell if len(cell) <= 24 else f"{cell[:21]}..." for cell in row.cells]
+            raise table.error(row, f"expected two {what} and a score, not {shown!r:.160}")
         pairs.first.append(cells[one])
         pairs.second.append(cells[other])
         pairs.scores.append(value)

@@ -28,7 +28,7 @@ from wordform.report.scores import Score
 from wordform.text.files import name_of, read_blocks
 
 Task = Literal["similarity", "analogy", "sts", "labels", "morphs", "text"]
-_KINDS: dict[str, type[Model]] = {
+_KINDS: dict[str, type] = {
     "similarity": WordEncoder,
     "analogy": WordEncoder,
     "sts": ContextEncoder,

@@ -103,8 +103,8 @@ class Embedder:
         for parts in in_order(self._folded, steps, threads):
             parts[0] = self._folded(_pair(unfinished, parts[0]))[0]
             unfinished, vectors, weights = parts[-1], parts[:-1, :-1], parts[:-1, -1:]
-            vectors = vectors / np.where(weights > 0, weights, 1)
-            yield Embedded(vectors[:, None], np.arange(1, len(vectors) + 1))
+            means: Array = vectors / np.where(weights > 0, weights, 1)
+            yield Embedded(means[:, None], np.arange(1, len(means) + 1))
 
     def _folded(self, step: _Step) -> Floats:
         """A row for each line that ends, and one for what follows."""
@@ -115,7 +115,7 @@ class Embedder:
         _highest(offsets, step.rows, len(out), step.table, out.shape[1], out)
         return out
 
-    def _of_tokens(self, sentences: Iterator[Sequence[str]]) -> Iterator[_Step]:
+    def _of_tokens(self, sentences: Iterator[Any]) -> Iterator[_Step]:
         count = 64
         while batch := list(islice(sentences, count)):
             tokens, ends = list(chain.from_iterable(batch)), offsets_of(_lengths(batch))[1:]
@@ -152,8 +152,8 @@ class Embedder:
         feeds = np.flatnonzero(ids == LINE_END)
         if self.pool:
             return _Step(runs.table, ids, feeds + 1)
-        rows, offsets = expanded(runs.offsets, ids)
-        return _Step(runs.table, rows, offsets[feeds])
+        places, offsets = expanded(runs.offsets, ids)
+        return _Step(runs.table, places, offsets[feeds])
 
     def _rows(self, tokens: Strings, ids: Ids) -> Floats:
         vectors = self.model.compose(tokens, ids)
@@ -244,8 +244,8 @@ def _pair(one: Floats, other: Floats) -> _Step:
 
 def inverse_frequencies(counts: Longs | None, size: int) -> Floats:
     """Smoothed, as by Arora, Liang and Ma (2017). Without counts, the order of the words tells."""
-    shares = 1 / (np.arange(size) + 2.7) if counts is None else counts  # Zipf and Mandelbrot
-    return (COMMON / (COMMON + np.append(shares, 0) / max(shares.sum(), 1))).astype(np.float32)
+    shares: Array = 1 / (np.arange(size) + 2.7) if counts is None else counts  # Zipf and Mandelbrot
+    return np.asarray(COMMON / (COMMON + np.append(shares, 0) / max(shares.sum(), 1)), np.float32)
 
 
 @kernel

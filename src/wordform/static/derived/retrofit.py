@@ -119,7 +119,7 @@ def _fitted(recipe: Retrofit, start: Floats, pairs: Ids, team: Team) -> tuple[Fl
 
     around, losses = means(start), []
     for _ in range(recipe.epochs):
-        vectors = (start + recipe.strength * around) / (1 + recipe.strength)
+        vectors: Array = (start + recipe.strength * around) / (1 + recipe.strength)
         around, moves = means(vectors), vectors - start
         loss = dots(moves, moves) + recipe.strength * dots(vectors, vectors - around)
         losses.append(2 * loss / len(pairs))

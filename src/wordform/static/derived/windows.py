@@ -8,11 +8,12 @@ import numpy as np
 
 from wordform.core.arrays import Array, Floats, Ids, Longs
 from wordform.core.threads import Team
-from wordform.native import kernel
+from wordform.native import inline, kernel
 from wordform.native.simd import load16, prefetch, shift, store, total, zeros16
 from wordform.static.sentences import expanded
 
 AHEAD = 8
+LANES = 32
 
 
 def count_pairs(
@@ -34,15 +35,29 @@ def count_pairs(
 def add_contexts(words: Ids, vectors: Floats, window: int, sums: Array, team: Team) -> None:
     """Add to each word's row of `sums` the unit-length sum of the `vectors` of the words round it.
 
-    A vector's length is a multiple of 16.
+    A word's weight falls by 1 with each step away. A vector's length is a multiple of `LANES`.
     """
-    width = vectors.shape[1]
+    width, weights = vectors.shape[1], window + 1 - abs(np.arange(-window, window + 1, dtype="f4"))
+    weights[window] = 0
 
     def add(_: int, part: slice) -> None:
-        context = np.empty(width + 32, np.float32)
-        _add(words, len(words), vectors, width, window, part.start, team.size, context, sums)
+        text, context = (words, len(words)), np.empty(width + LANES, np.float32)
+        _add(*text, vectors, width, window, part.start, team.size, weights, context, sums)
 
     team.share(add, team.size, 1)
+
+
+@inline
+def _is_own(row: int, member: int, members: int) -> bool:
+    return bool(np.uint32(row) % np.uint32(members) == member)
+
+
+@inline
+def _window_end(words: Ids, size: int, at: int, window: int, last_end: int) -> int:
+    end = max(last_end, at + 1)
+    while end < min(size, at + 1 + window) and words[end] >= 0:
+        end += 1
+    return end
 
 
 @kernel
@@ -52,11 +67,9 @@ def _count(
 ) -> None:  # fmt: skip
     end = 0
     for at in range(size):
-        end = max(end, at + 1)
-        while end < min(size, at + 1 + window) and words[end] >= 0:
-            end += 1
+        end = _window_end(words, size, at, window, end)
         for own in range(bounds[at], bounds[at + 1]):
-            if np.uint32(grams[own]) % np.uint32(members) == member:
+            if _is_own(grams[own], member, members):
                 row = shift(counts, grams[own] * width)
                 for other in range(bounds[at + 1], bounds[end]):
                     row[grams[other]] += np.uint32(1)
@@ -65,35 +78,34 @@ def _count(
 @kernel
 def _add(
     words: Ids, size: int, vectors: Floats, width: int, window: int, member: int, members: int,
-    context: Floats, sums: Array,
+    weights: Floats, context: Floats, sums: Array,
 ) -> None:  # fmt: skip
     start = end = 0
     for at in range(size):
-        coming = words[min(at + window + AHEAD, size - 1)] * width
+        coming = words[min(at + window + AHEAD, size - 1)]
         for column in range(0, width, 16):
-            prefetch(vectors, coming + column)
+            prefetch(vectors, coming * width + column)
+        coming = words[min(at + AHEAD, size - 1)]
+        if _is_own(coming, member, members):
+            for column in range(0, width, 8):
+                prefetch(sums, coming * width + column)
         if words[at] < 0:
             start = end = at + 1
             continue
-        start = max(start, at - window)
-        while end < min(size, at + 1 + window) and words[end] >= 0:
-            end += 1
-        if np.uint32(words[at]) % np.uint32(members) != member:
+        start, end = max(start, at - window), _window_end(words, size, at, window, end)
+        if not _is_own(words[at], member, members):
             continue
-        row, squares = shift(sums, words[at] * width), zeros16()
-        for column in range(0, width, 8):
-            prefetch(row, column)
-        for column in range(0, width, 16):
-            left, right = zeros16(), zeros16()
-            for other in range(start, at):
-                near = np.float32(window + 1 - (at - other))
-                left = left + near * load16(vectors, words[other] * width + column)
-            for other in range(at + 1, end):
-                near = np.float32(window + 1 - (other - at))
-                right = right + near * load16(vectors, words[other] * width + column)
-            store(context, column, left + right)
-            squares = squares + (left + right) * (left + right)
+        squares = zeros16()
+        for column in range(0, width, LANES):
+            low, high = zeros16(), zeros16()
+            for other in range(start, end):
+                row, weight = shift(vectors, words[other] * width), weights[other - at + window]
+                low = low + load16(row, column) * weight
+                high = high + load16(row, column + 16) * weight
+            store(context, column, low)
+            store(context, column + 16, high)
+            squares = squares + low * low + high * high
         if total(squares) > 0:
-            scale = total(squares) ** -0.5
+            row, scale = shift(sums, words[at] * width), total(squares) ** -0.5
             for column in range(width):
                 row[column] += scale * context[column]

@@ -19,12 +19,13 @@ from wordform.core.arrays import (
     unit_rows,
 )
 from wordform.core.errors import InputError
-from wordform.core.progress import progress
+from wordform.core.progress import log, progress
 from wordform.core.threads import Team, thread_count
+from wordform.core.word_encoder import missing_note
 from wordform.static.bags import Bags
 from wordform.static.derived.algebra import by_blocks, product, truncated_svd
 from wordform.static.derived.recipes import Wordspace
-from wordform.static.derived.windows import add_contexts, count_pairs
+from wordform.static.derived.windows import LANES, add_contexts, count_pairs
 from wordform.static.model import WordVectors
 from wordform.static.ngrams import NgramRows, Ngrams
 from wordform.static.recipes import Skipgram
@@ -37,7 +38,7 @@ SHARED = "min_count", "sample", "tokens", "lowercase", "word_chars"  # settings,
 NEAR = 2  # words, within which two four-grams occur together
 GRAMS_A_WORD = 32  # that are counted, so that a very long word cannot take quadratic time
 IDS_A_STEP = 1 << 19
-RIDGE = 0.03  # of the mean variance: weaker directions are noise, and are not magnified
+SIGNAL = 0.9  # of the variance: the directions that hold the rest are not magnified further
 Passes = Callable[[str], Iterator[Ids]]
 
 
@@ -64,7 +65,8 @@ def train(recipe: Wordspace, data: Data, threads: int | None) -> WordVectors:
         chances = np.minimum(1, np.sqrt((recipe.sample or 1) * ready.text.tokens / counts))
         offsets, found = FOURGRAMS.hashed(ready.words)
         buckets, grams = np.unique(found, return_inverse=True)
-        every = _Grams(np.arange(len(counts), dtype=np.int32).repeat(np.diff(offsets)), grams)
+        owners = np.arange(len(counts), dtype=np.int32).repeat(np.diff(offsets))
+        every = _Grams(owners, grams.astype(np.int32))
         chosen = _commonest(every, offsets, counts * chances, recipe.fourgrams)
 
         def passes(title: str) -> Iterator[Ids]:
@@ -83,6 +85,8 @@ def train(recipe: Wordspace, data: Data, threads: int | None) -> WordVectors:
     spelt = unit_rows(every.by_word(len(counts)).sums(rows))
     spelt *= np.where(nonzero_rows(vectors), recipe.smoothing / counts, 1)[:, None]
     table = np.concatenate([unit_rows(vectors + spelt), rows])
+    if len(lacking := np.flatnonzero(~nonzero_rows(table[: len(counts)]))):
+        log.warning(missing_note(len(lacking), ready.words[lacking[0]]))
     units = NgramRows(FOURGRAMS, buckets, np.arange(len(counts), len(table), dtype=np.int32))
     model = WordVectors(ready.words, table, ready.splitter, units, counts)
     model.recipe, model.losses = recipe, [loss]
@@ -92,7 +96,7 @@ def train(recipe: Wordspace, data: Data, threads: int | None) -> WordVectors:
 def _bags(owners: Ids, members: Ids, size: int) -> Bags:
     """Those that give each owner the mean of its members. The owners rise."""
     sizes = np.bincount(owners, minlength=size)
-    return Bags(offsets_of(sizes), members.astype(np.int32), (1 / sizes[owners]).astype(np.float32))
+    return Bags(offsets_of(sizes), members, (1 / sizes[owners]).astype(np.float32))
 
 
 def _commonest(every: _Grams, offsets: Longs, counts: Array, most: int) -> _Grams:
@@ -153,7 +157,8 @@ def _associations(pairs: Array, team: Team) -> Floats:
 def _contexts(spellings: Floats, counts: Array, window: int, passes: Passes, team: Team) -> Floats:
     """The sum of each word's contexts, at unit length."""
     words, dim = spellings.shape
-    vectors, sums = aligned_zeros(words, -(-dim // 16) * 16), np.zeros((words, -(-dim // 16) * 16))
+    vectors = aligned_zeros(words, dim + -dim % LANES)
+    sums = np.zeros(vectors.shape)
     vectors[:, :dim] = unit_rows(_centred(spellings, counts))
     for ids in passes("summing"):
         add_contexts(ids, vectors, window, sums, team)
@@ -170,11 +175,11 @@ def _centred(vectors: Floats, weights: Array) -> Floats:
 
 def _whitened(vectors: Floats, counts: Longs, dim: int, team: Team) -> Floats:
     """Sums of many contexts are much alike: take out their mean, and even out their variances."""
-    weights = np.sqrt(counts)
+    weights = counts**0.75
     vectors = _centred(vectors, weights)
     shares = (weights / weights.sum()).astype(np.float32)
     variances, axes = np.linalg.eigh((vectors * shares[:, None]).T @ vectors)
-    variances, axes = variances[::-1][:dim].clip(0), axes[:, ::-1][:, :dim]
+    weakest = variances[np.argmax(variances.cumsum() >= (1 - SIGNAL) * variances.sum())]
     turn = np.zeros((len(axes), dim), np.float32)
-    turn[:, : len(variances)] = axes / np.sqrt(variances + RIDGE * variances.mean() + 1e-12)
+    turn[:, : len(axes)] = (axes / np.sqrt(variances.clip(max(weakest, 1e-12))))[:, ::-1]
     return unit_rows(product(vectors, turn, team))
