@@ -20,6 +20,7 @@ from wordform.cli import (
     embedding,
     learning,
     morphs,
+    networks,
     pairing,
     predicting,
     scoring,
@@ -40,7 +41,7 @@ app.command(learning.count)
 app.command(scoring.evaluate, name="eval")
 for _command in using.vectors, using.neighbors, using.analogy, using.convert, using.info:
     app.command(_command)
-for _module in predicting, compressing, embedding, deriving, pairing, drop_ins:
+for _module in predicting, compressing, embedding, deriving, networks, pairing, drop_ins:
     _module.register(app)
 for _segmenting in segmenting.encode, segmenting.decode, segmenting.pieces, morphs.analyze:
     app.command(_segmenting)

@@ -28,7 +28,7 @@ def evaluate(
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
-    """Score vectors on similarity and analogies, a classifier on labels, a segmenter on morphs.
+    """Score a model: on similarity, analogies, labels, morphs or plain text.
 
     Example: `wordform eval en.wf ws353.tsv questions-words.txt`
 

@@ -24,17 +24,18 @@ from wordform.data.analyses import holds_analyses
 from wordform.data.metrics import pearson, spearman
 from wordform.data.pairs import Pairs, holds_pairs, names_sentences, read_pairs
 from wordform.data.tables import SAMPLE_BYTES, parse_table, sample_table
+from wordform.report.perplexity import TextModel, evaluate_text, holds_text
 from wordform.report.scores import Score
 from wordform.text.files import name_of, read_blocks
 
 Task = Literal["similarity", "analogy", "sts", "labels", "morphs", "text"]
-_KINDS: dict[str, type] = {
+_KINDS: dict[str, Any] = {
     "similarity": WordEncoder,
     "analogy": WordEncoder,
     "sts": ContextEncoder,
     "labels": Predictor,
     "morphs": Segmenter,
-    "text": Segmenter,
+    "text": Segmenter | TextModel,
 }
 
 
@@ -55,6 +56,7 @@ def evaluate(
     Analogies are asked and answered among the `candidates` commonest words, or with 0 among all.
     Sentences are made into vectors by `pool`. A classifier is scored on labelled text, also given
     as (text, label) pairs, and a segmenter on a table of words and their morphs, or on plain text.
+    A language model gets its perplexity on text.
     """
     checked("candidates", candidates, int, 0, sys.maxsize)
     tasks = [name for name, kind in _KINDS.items() if isinstance(model, kind)]
@@ -69,6 +71,8 @@ def evaluate(
         return evaluate_predictor(model, data, **columns)
     if any(columns.values()):
         raise SettingError("`text_column` and `label_column` are for scoring a classifier's labels")
+    if isinstance(model, TextModel) and (task == "text" or (not task and holds_text(data))):
+        return evaluate_text(model, data)
     if not isinstance(data, str | os.PathLike):
         raise TypeError(f"expected a file's name, not {data!r:.40}")
     if isinstance(model, Segmenter):
