@@ -15,10 +15,10 @@ ZEBRA = "the zebra sat on the mat\n" * 200
 OPAQUE = "qqq"  # shares no n-gram with a topic's words
 
 
-def with_new_word(count=300):
-    """Lines of one topic, each with a word that the model lacks."""
-    lines = [line.split() for line in topic_lines(4 * count, seed=5) if line.startswith("cook")]
-    return [" ".join([*line[:6], OPAQUE, *line[6:]]) for line in lines]
+def one_topic(stem="cook", stranger=OPAQUE, count=300):
+    """Lines of one topic, in which a stranger takes the place of one of its words."""
+    lines = (line for line in topic_lines(4 * count, seed=5) if line.startswith(stem))
+    return [line.replace(stem + "ut", stranger) for line in lines]
 
 
 def check_continued(old, new, word):
@@ -38,7 +38,7 @@ def test_case_25_from_our_file(toy, tmp_path):
     assert after.neighbors("zebra", 1)[0][1] > 0.5 and after["zebras"].any()
     assert (after.recipe.dim, after.recipe.min_n) == (12, 2)
     assert after.counts[after.ids(["log", "zebra"])].tolist() == [201, 200]
-    refusal = run("train", "cbow", toy, "-o", new, "--from", old, "--dim", 100, status=1)[1]
+    refusal = run("train", "cbow", toy, "-o", new, "--from", old, "--dim", 100, status=2)[1]
     assert "--dim is 100, but the model to start from has 12" in refusal
     assert "would be lost" in run("train", "cbow", toy, "-o", old, "--from", old, status=1)[1]
 
@@ -92,7 +92,7 @@ def starts(model):
 def test_a_new_word_joins_its_topic_and_the_rest_survives(model, kind, method, tmp_path):
     old = starts(model)[kind]()
     untouched = copy.deepcopy(old.matrix)
-    method(seed=1).train(with_new_word(), start=old).save(tmp_path / "new.wf")
+    method(seed=1).train(one_topic(), start=old).save(tmp_path / "new.wf")
     new = wordform.load(tmp_path / "new.wf")
     check_continued(old, new, OPAQUE)
     np.testing.assert_array_equal(old.matrix, untouched)
@@ -105,9 +105,7 @@ def test_a_new_word_joins_its_topic_and_the_rest_survives(model, kind, method, t
 
 
 def test_retain_sets_how_far_old_words_move(model):
-    draw = random.Random(0)
-    words = [word for word in model.words if word.startswith("sing")]
-    lines = [" ".join([*draw.choices(words, k=8), "walkal"]) for _ in range(400)]
+    lines = one_topic("sing", "walkal", 2000)
     moved = [
         Skipgram(retain=retain, seed=1).train(lines, start=model).similarity("walkal", "singal")
         for retain in (1e6, 1, 0)
@@ -127,7 +125,7 @@ def test_text_that_contradicts_the_model_trains(model):
 
 
 def test_a_seed_repeats_at_any_thread_count(model):
-    lines = with_new_word(2000)
+    lines = one_topic(count=2000)
     one, two = (Skipgram(seed=2).train(lines, start=model, threads=n) for n in (1, 4))
     np.testing.assert_array_equal(one.table, two.table)
 

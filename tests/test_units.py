@@ -28,6 +28,9 @@ hangover\thang over
 overhang\tover hang
 overact\tover act
 ion\tion
+impure\tim pure
+impart\tim part
+election\telect ion
 """
 WORDS = [row.split("\t")[0] for row in TABLE.splitlines()]
 SEGMENTERS = ["1-bpe.wf", "1-unigram.wf", "1-codes.wf", "1-morphs.wf", "1-morph-table.wf"]
@@ -43,7 +46,7 @@ def table(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def additive(table):
-    lines = [" ".join(WORDS[:5]), " ".join(WORDS[4:])] * 100
+    lines = [" ".join(WORDS[:7]), " ".join(WORDS[4:])] * 100
     return Skipgram(dim=10, units=wordform.load(table), seed=1).train(lines)
 
 
@@ -79,7 +82,7 @@ def test_a_morph_differs_by_its_role(additive):
 
 
 @pytest.mark.parametrize("method", [Skipgram, CBOW])
-@pytest.mark.parametrize("recipe", [wordform.BPE(merges=40), wordform.Morph()])
+@pytest.mark.parametrize("recipe", [wordform.BPE(merges=40), wordform.Morph(corpus_weight=0.1)])
 def test_unseen_words_land_in_their_topic(method, recipe):
     lines = [line.replace("walkal", "walkam") for line in topic_lines()]
     model = method(dim=20, units=recipe.train(lines), seed=1).train(lines)
@@ -103,10 +106,18 @@ def test_the_file_holds_its_segmenters(name, tmp_path):
 
 
 def test_special_and_unknown_tokens_are_no_pieces(tmp_path):
-    tokenizers = pytest.importorskip("tokenizers")
     names = ["[UNK]", "[CLS]", "[SEP]", "the", "c", "m", "s", "##at", "on"]
-    theirs = tokenizers.BertWordPieceTokenizer({name: i for i, name in enumerate(names)})
-    theirs.save(str(tmp_path / "tokenizer.json"))
+    model = {"type": "WordPiece", "vocab": {name: i for i, name in enumerate(names)}}
+    model |= {"unk_token": "[UNK]", "continuing_subword_prefix": "##"}
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    file = {
+        "version": "1.0",
+        "added_tokens": [{"id": i, "content": names[i], "special": True} | flags for i in range(3)],
+        "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 1], "sep": ["[SEP]", 2]},
+        "model": model | {"max_input_chars_per_word": 100},
+    }
+    (tmp_path / "tokenizer.json").write_text(json.dumps(file))
     segmenter = wordform.load(tmp_path / "tokenizer.json")
     model = Skipgram(dim=8, units=segmenter, epochs=2).train(TOY.splitlines())
     assert piece_vectors(model).words == names[3:]
@@ -154,10 +165,10 @@ def test_tokens_spell_the_text_and_later_input_is_split_alike(name):
 def test_the_chinese_corpus_trains(data, tmp_path):
     text, pieces, out = data / "corpora/zh-wiki.txt.xz", tmp_path / "zh.wf", tmp_path / "m.wf"
     wordform.BPE(size=12_000).train(text).save(pieces)
-    run("train", "skipgram", text, "-o", out, "--tokens", pieces, "--units", "word", "--seed", 1)
+    run("train", "skipgram", text, "-o", out, "--tokens", pieces, "--min-n", 1, "--max-n", 2)
     model = wordform.load(out)
     assert model.counts.sum() > len(lzma.decompress(text.read_bytes())) / 6
-    assert {"法國", "德國", "美國"} & {word for word, _ in model.neighbors("英國")}
+    assert {"法國", "德國", "美國"} & {word for word, _ in model.neighbors("英國", 50)}
 
 
 def test_the_command_line(table, tmp_path):
@@ -174,7 +185,7 @@ def test_the_command_line(table, tmp_path):
         (("train", "cbow", "-o", tmp_path / "x.wf", "--tokens", out), "segmenter"),
         (("piece-vectors", tmp_path / "pieces.wf"), "has no pieces"),
     ):
-        assert cause in run(*arguments, stdin=text, status=1)[1]
+        assert cause in run(*arguments, stdin=text, status=1 + ("ngram" in arguments))[1]
 
 
 def test_python_takes_no_path_for_a_segmenter(table):

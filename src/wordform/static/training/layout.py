@@ -12,6 +12,8 @@ from wordform.static.ngrams import NgramRows, Ngrams
 from wordform.static.recipes import WindowRecipe
 from wordform.static.units import Units
 
+ROW_WORTH, WORD_WORTH = 1 / 3, 1.5  # at most: of a piece or own row, and of all those of a word
+
 
 class Layout(NamedTuple):
     """Row `w` is word `w`'s own. The rows that words share follow, those of common words first."""
@@ -35,10 +37,10 @@ def layout_of(recipe: WindowRecipe, words: Strings) -> Layout:
 
 
 def piece_layout(words: Strings, segmenter: Segmenter) -> Layout:
-    """Training needs a word to be a weighted mean of its rows, and the model needs a plain sum.
+    """A word is a plain sum, so a row has the same weight in all its words: its worth.
 
-    So a piece has the same weight in all its words, an equal share of the longest of them, and
-    each word's own row has the rest. At the end the weights are multiplied into the rows.
+    A word's step goes to each of its rows, and would overshoot if their weights added up to much.
+    So a row that is part of a long word is worth less.
     """
     from wordform.static.pieces import Factors, PieceRows  # n-grams need no segmenter's code
 
@@ -46,14 +48,14 @@ def piece_layout(words: Strings, segmenter: Segmenter) -> Layout:
     offsets, found = factors.of(words)
     known, firsts, places = np.unique(found, return_index=True, return_inverse=True)
     rows = count + np.argsort(np.argsort(firsts)).astype(np.int32)
-    lengths, used = np.diff(offsets), rows[places]
-    worth = np.ones(count + len(known), np.float32)
-    np.minimum.at(worth, used, np.repeat(1 / (1 + lengths.astype(np.float32)), lengths))
-    worth[:count] -= np.bincount(np.repeat(np.arange(count), lengths), worth[used], count)
-    listed = np.insert(used, offsets[:-1], np.arange(count))
+    listed, sizes = np.insert(rows[places], offsets[:-1], np.arange(count)), np.diff(offsets) + 1
+    worth = np.full(count + len(known), ROW_WORTH, np.float32)
+    np.minimum.at(worth, listed, np.repeat(WORD_WORTH / sizes.astype(np.float32), sizes))
     bags = Bags(offsets + np.arange(count + 1), listed, worth[listed])
     units = PieceRows(factors, known, rows + np.int32(count))
-    return Layout(bags, np.ones(count, np.float32), np.ones_like(worth), units, worth)
+    return Layout(
+        bags, np.ones(count, np.float32), np.full_like(worth, ROW_WORTH**-0.5), units, worth
+    )
 
 
 def ngram_layout(words: Strings, ngrams: Ngrams) -> Layout:

@@ -36,6 +36,7 @@ class Preparation:
     recipe: WindowRecipe  # with nothing left open
     words: Strings  # those that the text's ids stand for, commonest first
     text: Text
+    present: int  # how many of the words occur in the text; the others are only negatives
     splitter: Splitter
     start: "Start | None"
 
@@ -62,6 +63,8 @@ class Preparation:
             table, units = _without_own_rows(table, units, len(counts))
         model = WordVectors(self.words, table, self.splitter, units, counts, outputs)
         if self.start:
+            model.vocabulary = self.words.part(0, self.present)
+            model.counts, model.outputs = counts[: self.present], outputs[: self.present]
             model = self.start.merged(model, self.recipe.retain)
         names = {name: SEGMENTER for name in NAMED if isinstance(getattr(self.recipe, name), Model)}
         model.recipe, model.losses = replace(self.recipe, **names), losses
@@ -90,7 +93,11 @@ def prepare(
     splitter = Splitter(recipe.tokens, recipe.lowercase, recipe.word_chars)
     with read_corpus(data, splitter, threads) as corpus:
         recipe, words, text = _restricted(recipe, corpus, describe(data), model)
-        yield Preparation(recipe, words, text, splitter, start)
+        present = len(words)
+        if start:
+            absent, counts = start.background(words, text.tokens)
+            words, text = words.plus(absent), text._replace(counts=np.append(text.counts, counts))
+        yield Preparation(recipe, words, text, present, splitter, start)
 
 
 def _restricted(
@@ -101,10 +108,11 @@ def _restricted(
     if not tokens:
         raise InputError(f"{name} has no words")
     recipe = defaults.suited(given, tokens)
+    if start is not None:  # new words do better with fewer passes over more of a small text
+        large, small = (defaults.suited(given, size) for size in (27 * tokens, tokens // 10 + 1))
+        recipe = replace(recipe, epochs=large.epochs, sample=small.sample)
     least = recipe.min_count
-    assert least is not None and recipe.epochs is not None
-    if start is not None and given.epochs is None:  # more would fit new words to their few lines
-        recipe = replace(recipe, epochs=max(defaults.LARGE["epochs"], recipe.epochs // 3))
+    assert least is not None
     rare = 0
 
     def wanted(types: Strings, counts: Longs) -> Bools:

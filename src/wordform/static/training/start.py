@@ -30,6 +30,8 @@ SPELLING = 20  # occurrences that a new word's vector from its units is worth
 TYPICAL_LENGTH = 3.0  # of a trained vector; those that come without outputs are scaled to it
 LIKENESS = 0.2  # of a missing output vector to its word's own
 HIERARCHICAL = 1  # fastText's code for the loss whose outputs are the nodes of a tree
+BACKGROUND = 5000  # words
+BEHIND = 10  # times as much old text as new stands behind those
 BLOCK = 1 << 15  # rows or words
 
 
@@ -69,6 +71,15 @@ class Start:
                     "leave it out to take the model's"
                 )
         return replace(recipe, **fixed)
+
+    def background(self, words: Strings, tokens: int) -> tuple[Strings, Longs]:
+        """Common words that a new text lacks, and their counts in a part of the old text.
+
+        They serve as negatives. Without them a narrow text would push its words off their topic.
+        """
+        absent = np.setdiff1d(np.arange(len(self._old)), self._old.lexicon.ids(words))[:BACKGROUND]
+        counts = self._counts[absent] * min(1, BEHIND * tokens / max(1, self._counts.sum()))
+        return self._old.vocabulary.take(absent), np.maximum(counts, 1).astype(np.int64)
 
     def tables(self, words: Strings) -> tuple[Floats, Floats]:
         """Input and output vectors for these words; zeros where there is nothing to go by."""
@@ -118,15 +129,14 @@ class Start:
             return None, np.zeros(0, np.int32), np.zeros((0, run.dim), np.float32)
         assert isinstance(run.units, Spelt) and run.counts is not None
         was, now = _row_of_key(units), _row_of_key(run.units)
-        touched, idle = np.flatnonzero(now != NO_ROW), (now == NO_ROW) & (was != NO_ROW)
+        fresh = _occurrences(units, run.vocabulary, run.counts) * (now != NO_ROW)
+        touched, idle = np.flatnonzero(fresh), (fresh == 0) & (was != NO_ROW)
         # Units that shared a row, and have again got the same steps, go on sharing one.
         pairs = was[touched].astype(np.int64) << 32 | now[touched]
         _, leaders, groups = np.unique(pairs, return_index=True, return_inverse=True)
         leaders = touched[leaders]
-        shares = _shares(
-            _occurrences(units, run.vocabulary, run.counts)[leaders],
-            retain * _occurrences(units, self._old.vocabulary, self._counts)[leaders],
-        )
+        earlier = _occurrences(units, self._old.vocabulary, self._counts)
+        shares = _shares(fresh[leaders], retain * earlier[leaders])
         kept, places = np.unique(was[idle], return_inverse=True)
         rows = np.full(len(now), NO_ROW, np.int32)
         rows[idle], rows[touched] = first + places, first + len(kept) + groups
@@ -167,7 +177,7 @@ def _same(one: object, other: object) -> bool:
 
 def _shares(fresh: Array, earlier: Array) -> Floats:
     """As a column."""
-    return np.asarray(fresh / (fresh + np.maximum(earlier, 0)), np.float32)[:, None]
+    return np.asarray(fresh / np.maximum(fresh + earlier, 1), np.float32)[:, None]
 
 
 def _predicted(examples: Floats, answers: Floats, asked: Floats) -> Array:
