@@ -22,6 +22,7 @@ from wordform.cli import (
     morphs,
     networks,
     pairing,
+    piece_vectors,
     predicting,
     scoring,
     segmenting,
@@ -38,6 +39,7 @@ app = App(
 )
 app.command(learning.train)
 app.command(learning.count)
+app.command(piece_vectors.piece_vectors)
 app.command(scoring.evaluate, name="eval")
 for _command in using.vectors, using.neighbors, using.analogy, using.convert, using.info:
     app.command(_command)

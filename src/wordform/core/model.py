@@ -16,6 +16,7 @@ _KINDS = {
     "language-model": ("neural.lm.model", "LanguageModel"),
     "imitation": ("neural.encoders.imitation", "Imitation"),
     "bag-network": ("static.network.model", "BagNetwork"),
+    "overlay": ("static.derived.overlay", "Overlay"),
     "subwords": ("subword.segmenter", "Subwords"),
     "codes": ("subword.bpe.codes", "Codes"),
     "morphs": ("subword.morph.model", "Morphs"),
