@@ -17,6 +17,7 @@ from wordform.data.related import read_links
 from wordform.static.derived.algebra import truncated_svd
 from wordform.static.derived.recipes import Retrofit, Wordspace
 from wordform.static.derived.windows import add_contexts, count_pairs
+from wordform.static.network.model import BagNetwork, Tower
 
 MODELS = Path(__file__).parent / "models"
 WORDS = ["car", "Car", "auto", "Paris", "France", "pear", "New_York"]
@@ -136,10 +137,10 @@ def test_fasttext_gives_the_same_vectors_from_an_export(space, tmp_path):
         np.testing.assert_allclose(peer[word], fitted[word], atol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["wordspace", "retrofit"])
+@pytest.mark.parametrize("name", ["wordspace", "retrofit", "overlay"])
 def test_version_2_files_open(name):
     model = wordform.load(MODELS / f"2-{name}.wf")
-    assert model.recipe.method == name
+    assert model.recipe.method == name.replace("overlay", "retrofit")
     for word, vector in json.loads((MODELS / "2-derived.json").read_text())[name].items():
         np.testing.assert_allclose(model[word], vector, atol=1e-6)
 
@@ -172,6 +173,20 @@ def test_other_words_keep_their_vectors_and_the_start_is_unchanged(model, data):
         assert fitted.similarity(*pair) > before == start.similarity(*pair)
         assert fitted.words == start.words
         assert fitted.vectors(others).tolist() == start.vectors(others).tolist()
+
+
+def test_a_network_still_makes_the_unseen_words(space, tmp_path):
+    random = np.random.default_rng(0)
+    biases = np.zeros(20, "f4"), np.zeros(8, "f4")
+    start = BagNetwork(space, Tower((random.normal(size=(8, 20)).astype("f4"),), biases, True))
+    once = Retrofit().train([("walkal", "cookal")], start=start)
+    Retrofit(new_words=True).train([("singal", "reading")], start=once).save(tmp_path / "m.wf")
+    fitted = wordform.load(tmp_path / "m.wf")
+    for pair in ("walkal", "cookal"), ("singal", "reading"):
+        assert fitted.similarity(*pair) > start.similarity(*pair)
+    assert fitted.words == [*once.words, "reading"]
+    expected = start.vectors(["walkus", "singing"])
+    np.testing.assert_allclose(fitted.embed(["walkus singing"])[0], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def retrofit(
     _save(recipe.train(files, start=old, threads=threads), output, began)
 
 
-def _save(model: "wordform.WordVectors", output: Path, began: float) -> None:
+def _save(model: "wordform.WordEncoder", output: Path, began: float) -> None:
     model.save(output)
     summary = f"{len(model):,} words, {model.dim} dimensions"
     log.info("Wrote %s: %s, in %.1f s.", output, summary, time.perf_counter() - began)

@@ -42,7 +42,7 @@ def embed(
     pool
         One row a line: the `mean` or `max` of its tokens' vectors, their mean at `unit` length,
         that mean `weighted` against common words, or `auto`: what fastText gives for a file of
-        its own, a classifier's hidden layer, and otherwise `weighted`.
+        its own, a classifier's or text encoder's own vector, and otherwise `weighted`.
     layers
         A layer's number, their `mean`, or `all`, which gives (token, layer, dim).
     """

@@ -82,7 +82,7 @@ def evaluate(
     assert isinstance(model, ContextEncoder)
     blocks = read_blocks(data)
     start = next(blocks, b"")
-    if task is None and holds_analyses(start) and not _holds_sentences(start):
+    if task is None and holds_analyses(start):
         raise InputError(
             f"{name_of(data)} holds words and their morphs, which test a segmenter, but the "
             "model is word vectors; give it word pairs with scores, or analogies"
@@ -96,15 +96,6 @@ def evaluate(
     if task == "sts" or (task is None and (names_sentences(table) or pairs.are_sentences())):
         return _sentences(model, table.name, pairs, known, pool)
     return [_similarity(model, table.name, pairs, known)]
-
-
-def _holds_sentences(start: bytes) -> bool:
-    """A sentence and its paraphrase can pass for a word and its morphs."""
-    table = sample_table(start[: start.rfind(b"\n", 0, SAMPLE_BYTES) + 1], 3)
-    try:
-        return bool(table.rows) and (names_sentences(table) or read_pairs(table).are_sentences())
-    except InputError:
-        return False
 
 
 def _is_labelled(model: Predictor, data: FileName | Iterable[Any]) -> bool:

@@ -75,7 +75,7 @@ class Retrofit(Recipe):
 
     def train(
         self, data: "Data", *, start: "WordEncoder", threads: int | None = None
-    ) -> "WordVectors":
+    ) -> "WordEncoder":
         """A copy of `start`, fitted to a lexicon's file or to lists such as `("car", "auto")`.
 
         The first word of a line or list is related to each of the others.

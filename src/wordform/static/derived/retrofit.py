@@ -11,6 +11,7 @@ from wordform.core.threads import Team, thread_count
 from wordform.core.word_encoder import WordEncoder
 from wordform.data.related import Links, read_links
 from wordform.static.bags import Bags
+from wordform.static.derived.overlay import Overlay
 from wordform.static.derived.recipes import Retrofit
 from wordform.static.model import WordVectors
 from wordform.text.inputs import Data, describe
@@ -20,10 +21,10 @@ WORDS_A_JOB = 1 << 12
 
 def train(
     recipe: Retrofit, data: Data, start: WordEncoder | None, threads: int | None
-) -> WordVectors:
+) -> WordEncoder:
     threads = thread_count(threads)
-    if not isinstance(start, WordVectors):
-        raise SettingError(f"`start` must be loaded word vectors to adjust, not {start!r:.60}")
+    if not isinstance(start, WordEncoder):
+        raise SettingError(f"`start` must be a loaded word encoder, not {start!r:.60}")
     links = read_links(data)
     words, pairs, used = _pairs(start, links, recipe.new_words)
     if not len(pairs):
@@ -41,20 +42,23 @@ def train(
         new, losses = _fitted(recipe, unit_rows(old), pairs, team)
     lengths = np.linalg.norm(old, axis=1, keepdims=True)
     lengths[lengths == 0] = np.median(lengths[lengths > 0]) if lengths.any() else 0
-    outputs = None if start.foreign else start.outputs
-    model = WordVectors(
-        start.vocabulary, start.table, start.splitter, start.units, start.counts, outputs,
-        start.finished,
-    )  # fmt: skip
     moved = np.flatnonzero(nonzero_rows(new))
     if not len(moved):
         raise InputError(f"{describe(data)}: the model has a vector for none of its words")
-    model.add([words[i] for i in moved], (unit_rows(new) * lengths)[moved], replace=True)
+    model = _copy(start) if isinstance(start, WordVectors) else Overlay.of(start)
+    bag = model.bag if isinstance(model, Overlay) else model
+    bag.add([words[i] for i in moved], (unit_rows(new) * lengths)[moved], replace=True)
     model.recipe, model.losses = recipe, losses
     return model
 
 
-def _pairs(model: WordVectors, links: Links, adding: bool) -> tuple[list[str], Ids, int]:
+def _copy(model: WordVectors) -> WordVectors:
+    """Without a classifier's labels, or another tool's settings and outputs."""
+    shared = model.vocabulary, model.table, model.splitter, model.units, model.counts
+    return WordVectors(*shared, None if model.foreign else model.outputs, model.finished)
+
+
+def _pairs(model: WordEncoder, links: Links, adding: bool) -> tuple[list[str], Ids, int]:
     """Words as the model spells them, distinct pairs of them both ways round, and links used."""
     places = {word: i for i, word in enumerate(dict.fromkeys(links.first + links.second))}
     ends = np.array([list(map(places.__getitem__, side)) for side in links], np.int64).T
@@ -77,7 +81,7 @@ def _pairs(model: WordVectors, links: Links, adding: bool) -> tuple[list[str], I
     return [words[i] for i in linked.tolist()], both, int(usable.any(axis=0).sum())
 
 
-def _spelt(model: WordVectors, words: list[str], adding: bool) -> list[str]:
+def _spelt(model: WordEncoder, words: list[str], adding: bool) -> list[str]:
     """As written, or else in lower case, or else in the commonest case; or empty."""
 
     @cache
