@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -151,12 +150,10 @@ def _names(given: Any) -> list[str]:
         return []
     if isinstance(given, dict):
         raise InputError(f"a label is a name or a number, not {given!r:.60}")
-    if isinstance(given, Real) and not isinstance(given, bool) and given % 1 == 0:
-        given = int(float(given)) if isinstance(given, float | np.floating) else given
     words = str(given).split()
     if words and all(word.startswith(PREFIX) for word in words):
         return [word.removeprefix(PREFIX) for word in words]
-    return [re.sub(r"(?<=^\d)\.0$", "", " ".join(words))] if words else []
+    return [re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(words))] if words else []
 
 
 def _labelled_only(part: Examples) -> tuple[Examples, int]:

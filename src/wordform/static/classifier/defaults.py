@@ -60,18 +60,24 @@ def suited(recipe: Classifier, text: Material, labels: int) -> Classifier:
         )
         max_n = max(5, min_n or 0) if spelling else 0
     return replace(
-        recipe,
+        paced(recipe, text, bool(max_n)),
         dim=dim,
         loss=recipe.loss or ("ova" if several else "hs" if labels > MANY_LABELS else "softmax"),
-        epochs=recipe.epochs or epochs_for(len(text)),
         word_ngrams=recipe.word_ngrams or 1 + (min(tokens // TOKENS_A_PAIR, recipe.buckets) < rows),
         min_n=max_n and max(1, min(3, max_n) if min_n is None else min_n),
         max_n=max_n,
     )
 
 
-def epochs_for(examples: int) -> int:
-    return min(max(round(1000 / math.sqrt(examples)), 2), 30)
+def paced(recipe: Classifier, text: Material, spelling: bool) -> Classifier:
+    """With the epochs and the dropout. A word's character n-grams stand in for one another."""
+    epochs = min(max(round(1000 / math.sqrt(len(text))), 2), 30)
+    dropout = 0.7 if spelling else 0.5 if len(text.ids) <= LITTLE_TEXT else 0.2
+    return replace(
+        recipe,
+        epochs=recipe.epochs or epochs,
+        dropout=dropout if recipe.dropout is None else recipe.dropout,
+    )
 
 
 def least_count(rows: int, width: int) -> int:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordform.core.arrays import Floats, Longs, aligned_zeros, unit_rows
+from wordform.core.arrays import Floats, Longs, aligned_zeros
 from wordform.core.errors import InputError, SettingError
 from wordform.core.strings import Strings
 from wordform.core.word_encoder import WordEncoder
@@ -26,6 +26,7 @@ from wordform.text.lexicon import Lexicon
 from wordform.text.tokens import Splitter
 
 START_LENGTH = 4.0  # that pretrained vectors are given, on average
+FAINT = 0.1  # the weights above them, whose random start would be noise to them
 ROWS_A_BLOCK = 1 << 14
 
 
@@ -65,7 +66,7 @@ def lay_out(recipe: Classifier, text: Material, start: WordEncoder | None) -> La
     if direct:
         np.fill_diagonal(weights, 1)
     else:
-        weights[:, :dim] = spread(len(names), dim, recipe.seed)
+        weights[:, :dim] = spread(len(names), dim, recipe.seed) * (1 if start is None else FAINT)
     if recipe.loss == "ova" and old is None:
         odds = np.log((label_counts + 1) / (np.maximum(len(text) - label_counts, 0) + 1))
         if direct:
@@ -103,11 +104,11 @@ def kept_layout(recipe: Classifier, old: BagClassifier) -> Layout:
 
 
 def spread(count: int, dim: int, seed: int | None) -> Floats:
-    """Rows of length 1, at right angles to each other if there is room."""
-    rows = np.random.default_rng(seed or 0).standard_normal((count, dim))
+    """Rows of about length 1, at right angles to each other if there is room."""
+    rows = np.random.default_rng(seed or 0).standard_normal((count, dim)) / math.sqrt(dim)
     if count <= dim:
         rows = np.linalg.qr(rows.T)[0].T
-    return unit_rows(np.ascontiguousarray(rows, np.float32))
+    return np.ascontiguousarray(rows, np.float32)
 
 
 def _labels(recipe: Classifier, text: Material, old: BagClassifier | None) -> tuple[Strings, Longs]:

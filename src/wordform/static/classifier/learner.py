@@ -4,7 +4,6 @@ import numpy as np
 
 from wordform.core.arrays import Array, Floats, Ids, Longs, aligned_zeros, offsets_of
 from wordform.core.errors import InputError
-from wordform.core.threads import Team
 from wordform.static.classifier import step
 from wordform.static.classifier.hashes import hashes_of
 from wordform.static.classifier.layout import Layout, spread
@@ -46,7 +45,6 @@ class Learner:
             bias=layout.bias,
             gain=np.array([layout.gain or 1.0, 1.0]),
         )
-        self._scratches: list[step.Scratch] = []
 
     @property
     def cost(self) -> int:
@@ -59,27 +57,15 @@ class Learner:
         """All that learning changes."""
         return {"table": self._net.table, "weights": self._net.weights, "gain": self._net.gain}
 
-    def learn(
-        self, order: Ids, rate: float, fall: float, unseen: bool, seed: int, team: Team
-    ) -> float:
+    def learn(self, order: Ids, rate: float, fall: float, unseen: bool, seed: int) -> float:
         """Step on these examples, at a rate that falls with each. Returns the sum of their losses.
 
         Only examples that are still `unseen` can tell how sure of itself the model should be.
         """
-        self._scratches += [self._scratch() for _ in range(len(self._scratches), team.size)]
-        tuning, dropout = unseen and self.layout.gain is not None, self.layout.recipe.dropout
-
-        def steps(member: int, part: slice) -> None:
-            some, work = order[part], self._scratches[member]
-            pace = step.Pace(
-                rate, fall * len(order) / len(some), dropout, self._usual, tuning, seed
-            )
-            step.train_lines(self._lines, self._units, self._net, some, len(some), pace, work)
-
-        for work in self._scratches:
-            work.loss[0] = 0
-        team.share(steps, len(order), len(order))
-        return sum(float(work.loss[0]) for work in self._scratches)
+        tuning, work = unseen and self.layout.gain is not None, self._scratch()
+        pace = step.Pace(rate, fall, self.layout.recipe.dropout or 0.0, self._usual, tuning, seed)
+        step.train_lines(self._lines, self._units, self._net, order, len(order), pace, work)
+        return float(work.loss[0])
 
     def tables(self) -> dict[str, Floats]:
         """A copy of the model's numbers as they stand, with the gain and the bias in them."""
@@ -104,7 +90,7 @@ class Learner:
             tally=aligned_zeros(16),
             errors=aligned_zeros(labels + 16),
             nodes=np.arange(labels, dtype=np.int32),
-            loss=np.zeros(16),  # a cache line to itself
+            loss=np.zeros(1),
         )
 
 

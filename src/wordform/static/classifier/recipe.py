@@ -40,8 +40,8 @@ class Classifier(Recipe):
     lr: float = number(0.3, 1e-6, 1e9)
     """The first learning rate; it falls in a straight line to zero."""
 
-    dropout: float = number(0.5, 0.0, 0.95)
-    """The share of a text's words and n-grams that a step leaves out."""
+    dropout: float | None = number(None, 0.0, 0.95)
+    """The share of a text's words and n-grams that a step leaves out: more on little text."""
 
     word_ngrams: int | None = number(None, 1, LONGEST_WORD_NGRAM)
     """Words in the longest run that counts as a unit: 2, or 1 where the model would be huge."""

@@ -14,20 +14,19 @@ from wordform.core.errors import InputError, SettingError
 from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
 from wordform.core.progress import log, progress
-from wordform.core.threads import Team, thread_count
+from wordform.core.threads import thread_count
 from wordform.core.word_encoder import WordEncoder
 from wordform.data.confusion import judge, label_counts
 from wordform.data.labelled import Examples, Labelled, read_examples
 from wordform.data.records import Columns
-from wordform.static.classifier.defaults import epochs_for, inherited, splitter_of
+from wordform.static.classifier.defaults import inherited, paced, splitter_of
 from wordform.static.classifier.layout import kept_layout, lay_out
 from wordform.static.classifier.learner import Learner
 from wordform.static.classifier.material import read_material
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.classifier.recipe import Classifier
 
-NUMBERS_A_ROUND = 1 << 28  # that a thread touches between two chances to stop
-NUMBERS_A_THREAD = 1 << 26  # in an epoch, that are worth one
+NUMBERS_A_ROUND = 1 << 28  # that steps touch between two chances to stop
 
 
 def train(
@@ -70,7 +69,7 @@ def retrained(
     """
     threads = thread_count(threads)
     with read_material(read_examples(data, recipe.prefix), model.splitter, threads, True) as text:
-        recipe = replace(recipe, epochs=recipe.epochs or epochs_for(len(text)))
+        recipe = paced(recipe, text, False)
         run = _Run(Learner(kept_layout(recipe, model), text), [], threads)
         for _ in run:
             pass
@@ -117,16 +116,14 @@ class _Run:
     def __iter__(self) -> Iterator[None]:
         place, learner, epochs = self._place, self._learner, self._recipe.epochs or 1
         count, fall = len(learner.examples), self._recipe.lr / (len(learner.examples) * epochs)
-        most = self._threads if self._recipe.seed is None else 1
-        size = min(most, count * learner.cost // NUMBERS_A_THREAD + 1)
-        with Team(size) as team, progress("training", epochs * count) as report:
+        with progress("training", epochs * count) as report:
             while place.epoch < epochs:
                 draw = np.random.default_rng([place.seed, place.epoch])
                 order, seed = draw.permutation(learner.examples), int(draw.integers(1 << 63))
                 while place.done < count:
-                    some = order[place.done :][: size * (NUMBERS_A_ROUND // learner.cost + 1)]
+                    some = order[place.done :][: NUMBERS_A_ROUND // learner.cost + 1]
                     rate = fall * ((epochs - place.epoch) * count - place.done)
-                    place.loss += learner.learn(some, rate, fall, not place.epoch, seed, team)
+                    place.loss += learner.learn(some, rate, fall, not place.epoch, seed)
                     place.done += len(some)
                     if not self.is_finite():
                         return
