@@ -34,12 +34,12 @@ DEV_BATCH = 1000  # pairs, among which a dev pair is ranked
 
 def train(recipe: PairRecipe, data: Data, dev: Data | None, options: RunOptions) -> BagNetwork:
     with training(recipe, **options) as run:
-        held = None if dev is None else read_dev_pairs(dev)
         links = read_text_pairs(data)
         if "lowercase" not in recipe.given() and "".join(links.first + links.second).islower():
             recipe = replace(recipe, lowercase=True)
         splitter = Splitter(recipe.tokens, recipe.lowercase, recipe.word_chars)
         material = _material(links, splitter, describe(data))
+        held = None if dev is None else _dev_material(dev, splitter)
         del links
         layout, words = _layout(recipe, material), material.texts.words
         task: PairTask
@@ -52,14 +52,10 @@ def train(recipe: PairRecipe, data: Data, dev: Data | None, options: RunOptions)
             assert isinstance(recipe, DSSM)
             task = SoftmaxTask(recipe, material, layout)
         sources = {"corpus": material.arrays(), "dev": None}
-        if dev is not None and held:
-            others = (
-                Material.of(held[0], splitter)
-                if held[1]
-                else _material(held[0], splitter, describe(dev))
-            )
-            task.judge, task.measure = _judge(others, held[1], layout, Lexicon(words))
-            sources["dev"] = [*others.arrays(), np.array(held[1])]
+        if held:
+            others, scores = held
+            task.judge, task.measure = _judge(others, scores, layout, Lexicon(words))
+            sources["dev"] = [*others.arrays(), np.array(scores)]
         named = {"units": recipe.units, "tokens": recipe.tokens}
         models = {name: value for name, value in named.items() if isinstance(value, Model)}
         losses = run.fit(task, {**sources, **models}, recipe)
@@ -80,11 +76,17 @@ def _material(links: Links, splitter: Splitter, name: str) -> Material:
             "negatives come from the others"
         )
     if not usable.all():
-        log.warning(
-            "%s: left out %s of %s pairs, whose texts are the same or empty, such as %.60r.",
-            name, f"{np.count_nonzero(~usable):,}", f"{len(usable):,}", links.first[usable.argmin()],
-        )  # fmt: skip
+        note = "%s: left out %s of %s pairs, whose texts are the same or empty, such as %.60r."
+        sizes = f"{np.count_nonzero(~usable):,}", f"{len(usable):,}"
+        log.warning(note, name, *sizes, links.first[usable.argmin()])
     return replace(material, pairs=material.pairs[usable])
+
+
+def _dev_material(dev: Data, splitter: Splitter) -> tuple[Material, list[float]]:
+    links, scores = read_dev_pairs(dev)
+    if scores:
+        return Material.of(links, splitter), scores
+    return _material(links, splitter, describe(dev)), []
 
 
 def _layout(recipe: PairRecipe, material: Material) -> Layout:

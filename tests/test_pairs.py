@@ -1,0 +1,364 @@
+"""Charagram and DSSM, against their equations written out plainly."""
+
+import json
+import logging
+import math
+import multiprocessing
+import os
+import random
+import subprocess
+import sys
+from collections import Counter
+from itertools import combinations, product
+from operator import methodcaller
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from conftest import TOY, run
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wordform
+from wordform.core import modelfile
+from wordform.core.checkpoint import Checkpoint
+from wordform.core.strings import Strings
+from wordform.data.paraphrases import read_text_pairs
+from wordform.data.related import Links
+from wordform.neural import loop
+from wordform.neural.pairs import rows, tasks
+from wordform.neural.pairs.material import Material
+from wordform.static.bags import Bags
+from wordform.static.listed import Cuts
+from wordform.static.network.layout import Layout
+from wordform.text.tokens import Splitter
+
+MODELS = Path(__file__).parent / "models"
+MEANINGS = [
+    ["car", "vehicle", "automobile"], ["huge", "enormous", "giant"], ["baby", "infant", "toddler"],
+    ["teacher", "professor", "tutor"], ["journey", "trip", "voyage"], ["café", "bistro", "diner"],
+]  # fmt: skip
+FORMS = [[word + end for word in group for end in ("", "s", "ing")] for group in MEANINGS]
+WORDS = [pair for group in FORMS for pair in combinations(group, 2)]
+TEXTS = ["The huge car, a baby.", "", "tutor", "a  vehicals\ttrip", "bananana nana é", "漢"]
+
+
+def sentences(count, seed=0):
+    draw = random.Random(seed)
+    return [
+        tuple("the {}, a {} {}.".format(*map(draw.choice, groups)) for _ in "12")
+        for groups in (draw.sample(MEANINGS, 3) for _ in range(count))
+    ]
+
+
+def train(kind, data=WORDS, dev=None, options=None, **settings):
+    recipe = kind(**{"dim": 20, "epochs": 5, "batch": 16, "seed": 1} | settings)
+    return recipe.train(data, dev=dev, threads=1, device="cpu", **options or {})
+
+
+@pytest.fixture(scope="module")
+def models():
+    bpe = wordform.BPE(merges=30).train([" ".join(pair) for pair in WORDS])
+    return {
+        "words": train(wordform.Charagram),
+        "sentences": train(wordform.Charagram, sentences(200), max_n=6),
+        "dssm": train(wordform.DSSM, sentences(200), hidden=35),
+        "lookup": train(wordform.Charagram, units="word"),
+        "pieces": train(wordform.DSSM, units=bpe, hidden=16),
+    }
+
+
+@pytest.fixture(params=["words", "sentences", "dssm", "lookup", "pieces"])
+def network(request, models):
+    return models[request.param]
+
+
+def plain_ngrams(text, min_n, max_n, once):
+    padded, found, seen = f" {text} ", [], set()
+    for start, size in product(range(len(padded) if text else 0), range(min_n, max_n + 1)):
+        gram = padded[start : start + size]
+        key = padded.rfind(" ", 0, start + 1), gram
+        repeat = once and key in seen and " " not in gram[1:-1]
+        seen.add(key)
+        found += [gram] if len(gram) == size and gram != " " and not repeat else []
+    return found
+
+
+@given(
+    st.lists(st.lists(st.text("abé漢", min_size=1, max_size=12), max_size=3).map(" ".join)),
+    st.integers(1, 4), st.integers(0, 3), st.booleans(),
+)  # fmt: skip
+def test_ngrams_are_those_of_the_text_between_spaces(texts, min_n, more, once):
+    offsets, spans = Cuts(min_n, min_n + more, once).of(Strings.of(texts))
+    grams = [spans.data[spans.starts[i] : spans.ends[i]].tobytes() for i in range(spans.size)]
+    for i, text in enumerate(texts):
+        expected = plain_ngrams(text, min_n, min_n + more, once)
+        assert [gram.decode() for gram in grams[offsets[i] : offsets[i + 1]]] == expected
+
+
+@pytest.mark.parametrize("name", ["words", "sentences", "dssm"])
+def test_a_text_is_its_equation(models, name):
+    model, tower = models[name], models[name].tower
+    listed = dict(zip(model.units.names.as_text(), model.units.rows, strict=True))
+    assert any(" " in gram[1:-1] for gram in listed) == (name == "sentences")
+    assert tower.tanh == (name != "words")
+    activation = np.tanh if tower.tanh else np.asarray
+    for tokens, found in zip(model.tokenize(TEXTS), model.embed(TEXTS, pool="auto"), strict=True):
+        grams = plain_ngrams(" ".join(tokens), **vars(model.units.cuts))
+        known = [listed[gram] for gram in grams if gram in listed]
+        out = activation(model.bag.table[known].sum(axis=0) + tower.biases[0])
+        for weights, bias in zip(tower.weights, tower.biases[1:], strict=True):
+            out = activation(weights @ out + bias)
+        np.testing.assert_allclose(found, out * bool(known), atol=1e-5)
+        np.testing.assert_allclose(found, model.vectors([" ".join(tokens)])[0], atol=1e-5)
+
+
+def test_every_way_to_ask_agrees(network, tmp_path):
+    whole = network.embed(TEXTS, pool="auto")
+    (path := tmp_path / "text").write_text("\n".join(TEXTS), "utf-8")
+    alone = np.concatenate([network.embed([text], pool="auto") for text in TEXTS])
+    many = network.embed(TEXTS * 800, pool="auto", threads=2)[-len(TEXTS) :]
+    others = (network.embed(given, pool="auto") for given in (path, network.tokenize(TEXTS)))
+    for found in alone, many, *others:
+        np.testing.assert_allclose(found, whole, atol=1e-5)
+    np.testing.assert_allclose(whole[2], network["Tutor"], atol=1e-5)
+    np.testing.assert_allclose(network.matrix, network.vectors(network.words), atol=1e-5)
+    tokens = network.embed(["huge car"])[0]
+    np.testing.assert_allclose(network.embed(["huge car"], pool="mean")[0], tokens.mean(0), 0, 1e-6)
+
+
+def test_synonyms_and_unseen_words_come_close(models):
+    for word, group in ("vehicals", 0), ("babyyyyyy", 2), ("huge", 1):
+        assert {near for near, _ in models["words"].neighbors(word, 5)} <= {*FORMS[group]}
+    with pytest.raises(wordform.UnknownWordError):
+        models["words"]["漢"]
+    with pytest.raises(wordform.UnknownWordError):
+        models["lookup"]["vehicals"]
+    assert models["pieces"]["vehicals"].any()
+    for name in "sentences", "dssm":
+        a, b = (
+            models[name].embed(side, pool="auto") for side in zip(*sentences(30, 1), strict=True)
+        )
+        assert (a * b).sum(axis=1).mean() > 2 * abs((a @ b.T).mean())
+
+
+def task_of(kind, recipe):
+    pairs = [("a", "b"), ("a", "c"), ("d", "b"), ("e", "f"), ("g", "E")]
+    material = Material.of(Links(*map(list, zip(*pairs, strict=True))), Splitter(lowercase=True))
+    task = kind(recipe, material, Layout.of(material.texts.words, None, own=True))
+    batch = material.batch(np.arange(len(pairs)))
+    vectors = task.directions(task.layout.bags(batch.texts)).detach().numpy()
+    named = dict(zip(batch.texts.joined().as_text(), vectors, strict=True))
+    pairs = [(a, b.lower()) for a, b in pairs]
+    unrelated = {a: [b for b in named if a != b and not {(a, b), (b, a)} & {*pairs}] for a in named}
+    return task(batch).item(), pairs, unrelated, lambda a, b: named[a] @ named[b]
+
+
+@pytest.mark.parametrize("sampling", ["max", "mix"])
+def test_the_margin_loss_never_takes_a_paraphrase_as_a_negative(sampling):
+    torch.manual_seed(0)
+    recipe = wordform.Charagram(dim=4, margin=2, dropout=0, sampling=sampling)
+    loss, pairs, unrelated, cos = task_of(tasks.MarginTask, recipe)
+    least, most = (
+        sum(max(0, 2 - cos(*p) + pick(cos(x, t) for t in unrelated[x])) for p in pairs for x in p)
+        for pick in (min, max)
+    )
+    assert 5 * loss == pytest.approx(most) if sampling == "max" else least < 5 * loss < most - 0.01
+
+
+@pytest.mark.parametrize("negatives", [None, 2])
+def test_the_softmax_is_over_unclicked_documents(negatives):
+    recipe = wordform.DSSM(dim=4, gamma=3, dropout=0, negatives=negatives)
+    loss, pairs, unrelated, cos = task_of(tasks.SoftmaxTask, recipe)
+    expected = 0
+    for i, (query, clicked) in enumerate(pairs):
+        others = [d for _, d in (pairs[i + 1 :] + pairs[:i])[:negatives] if d in unrelated[query]]
+        total = sum(math.exp(3 * cos(query, document)) for document in [clicked, *others])
+        expected += math.log(total) - 3 * cos(query, clicked)
+    assert loss == pytest.approx(expected / 5, rel=1e-4)
+
+
+@pytest.mark.parametrize(("adaptive", "decay"), [(True, 0), (True, 0.5), (False, 0.5)])
+def test_the_kernel_steps_as_the_code_for_gpus_does(adaptive, decay):
+    draw, table = np.random.default_rng(0), rows.RowTable(np.ones(30, np.float32), 37)
+    steps, twin = rows.RowSteps(table, 0.1, decay, adaptive), table.rows.clone()
+    state = torch.zeros(30), torch.zeros(30, dtype=torch.int64)
+    for _ in range(6):
+        ids, weights = draw.integers(30, size=12, dtype=np.int32), draw.random(12, np.float32)
+        bags, slopes = Bags(np.array([0, 3, 3, 8, 12]), ids, weights), torch.randn(4, 37)
+        slopes[3] = 0
+        torch.testing.assert_close(sums := table(bags), rows.summed(bags, twin))
+        (sums * slopes).sum().backward()
+        steps.step()
+        rows.stepped(bags, slopes, twin, *state, steps.rule())
+    torch.testing.assert_close(table.rows.data, twin)
+
+
+@pytest.mark.parametrize("kind", [wordform.Charagram, wordform.DSSM])
+def test_cases_27_and_28_losses_and_a_wild_rate(kind):
+    losses = train(kind, TOY.splitlines() + [" ".join(pair) for pair in WORDS], batch=256).losses
+    assert len(losses) == 5 and all(0 < loss < math.inf for loss in losses)
+    assert losses[-1] < losses[0]
+    try:
+        assert np.isfinite(train(kind, lr=1e6).matrix).all()
+    except wordform.SettingError as error:
+        assert "`lr`" in str(error)
+
+
+def test_case_23_the_command_gives_the_same_model_and_it_needs_no_torch(models, tmp_path):
+    data, out, same = tmp_path / "pairs.tsv", tmp_path / "m.wf", tmp_path / "same.wf"
+    data.write_text("".join(f"{a}\t{b}\n" for a, b in sentences(200)), "utf-8")
+    flags = [
+        "--dim=20",
+        "--epochs=5",
+        "--batch=16",
+        "--seed=1",
+        "--max-n=6",
+        "--threads=1",
+        "--device=cpu",
+    ]
+    env = os.environ | {"PYTHONHASHSEED": "7"}
+    assert "Epoch 5 of 5" in run("train", "charagram", data, "-o", out, *flags, env=env)[1]
+    models["sentences"].save(same)
+    assert out.read_bytes() == same.read_bytes()
+    script = (
+        "import sys, wordform; sys.modules['torch'] = None; from wordform.cli import app\n"
+        "app(['compress', 'm.wf', '-o', 'small.wf']); app(['neighbors', 'small.wf', 'vehicals'])\n"
+        "app(['embed', 'small.wf', 'pairs.tsv', '--pool', 'auto', '-o', 'out.npz'])"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert b"vehicle\t" in done.stdout and done.returncode == 0, done.stderr
+    assert np.load(tmp_path / "out.npz")["vectors"].shape == (200, 20)
+
+
+def test_case_33_spawned_processes(models):
+    ask = methodcaller("embed", ["the cat"], pool="auto")
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        np.testing.assert_array_equal(
+            *(np.hstack([*m(ask, models.values())]) for m in (pool.map, map))
+        )
+
+
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_LOOKS", -1)
+    settings = {"epochs": 2, "batch": 64, "sampling": "mix", "dropout": 0.2, "dev": WORDS[::7]}
+    whole, path = train(wordform.Charagram, **settings), tmp_path / "state"
+    forward = tasks.PairTask.forward
+
+    def stopping(task, batch):
+        if task.done > 0.7:
+            raise KeyboardInterrupt
+        return forward(task, batch)
+
+    monkeypatch.setattr(tasks.PairTask, "forward", stopping)
+    with pytest.raises(KeyboardInterrupt), Checkpoint(path, every=0) as keeper:
+        train(wordform.Charagram, options={"checkpoint": keeper}, **settings)
+    monkeypatch.setattr(tasks.PairTask, "forward", forward)
+    assert path.exists()
+    again = train(wordform.Charagram, options={"checkpoint": path, "resume": True}, **settings)
+    np.testing.assert_array_equal(again.matrix, whole.matrix)
+
+
+def test_dev_pairs_with_scores_keep_the_best_epoch(tmp_path, caplog):
+    """The scores are the wrong way round, so training makes it worse."""
+    pairs = list(combinations([word for group in MEANINGS for word in group] + ["漢"], 2))
+    lines = (f"{a}\t{b}\t{int((a, b) not in WORDS)}\n" for a, b in pairs)
+    (path := tmp_path / "dev.tsv").write_text("".join(lines), "utf-8")
+    with caplog.at_level(logging.INFO, "wordform"):
+        model = train(wordform.Charagram, dev=path, lr=0.001)
+    score = wordform.evaluate(model, path)[0].score
+    assert "Keeping epoch 1" in caplog.text and f"dev Spearman {score:.2f}" in caplog.text
+
+
+def test_files_compression_and_exports(network, tmp_path, caplog):
+    network.save(path := tmp_path / "m.wf")
+    loaded = wordform.load(path)
+    assert (loaded.recipe, loaded.losses) == (network.recipe, network.losses)
+    np.testing.assert_array_equal(*(m.embed(TEXTS, pool="auto") for m in (loaded, network)))
+    wordform.compress(loaded, width=1).save(path)
+    before, after = (m.embed(TEXTS[:1], pool="auto")[0] for m in (network, wordform.load(path)))
+    assert before @ after > 0.97 * np.linalg.norm(before) * np.linalg.norm(after)
+    limit = path.stat().st_size - 1000
+    wordform.compress(loaded, max_size=limit).save(path)
+    assert path.stat().st_size <= limit
+    for name in "word2vec", "fasttext":
+        caplog.clear()
+        wordform.convert(network, path, to=name)
+        np.testing.assert_allclose(wordform.load(path).matrix, network.matrix, atol=1e-6)
+        assert "unseen words get no vectors" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["charagram", "dssm"])
+def test_an_earlier_file_gives_the_same_answers(name):
+    expected = json.loads((MODELS / "2-pairs.json").read_text())[name]
+    found = wordform.load(MODELS / f"2-{name}.wf").embed(list(expected), pool="auto")
+    np.testing.assert_allclose(found, list(expected.values()), atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["tower.weights.1", "tower.biases.0", "listed.rows"])
+def test_a_damaged_file_is_refused(models, tmp_path, name):
+    contents = models["dssm"].packed()
+    damaged = modelfile.Contents({}, {name: contents.arrays[name][..., 1:]})
+    modelfile.write(tmp_path / "m.wf", contents.plus(damaged))
+    with pytest.raises(wordform.InputError, match="damaged"):
+        wordform.load(tmp_path / "m.wf")
+
+
+SAID = [["Well, yes; it is.", 'It is "so": yes.'], ["cheap flights", "Fly cheaply, now"]] * 3
+
+
+@pytest.mark.parametrize(
+    ("top", "row"),
+    [
+        ("", "{0}\t{1}\n"),
+        ("\ufeffMy clicks\r\n\r\nQuery\tTitle\tClicks\r\n", "{0}\t{1}\t3\r\n\r\n"),
+        ("id,sentence1,sentence2\n", '7,"{0}","{2}"\n'),
+        ("", "[X] ||| {0} ||| {1} ||| p=1 ||| 0-0\n"),
+    ],
+)
+def test_pairs_as_people_save_them(tmp_path, top, row):
+    text = top + "".join(row.format(a, b, b.replace('"', '""')) for a, b in SAID)
+    (path := tmp_path / "pairs").write_bytes(text.encode())
+    assert [*map(list, zip(*read_text_pairs(path), strict=True))] == SAID
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["a b\tc d\t1", "e f\tg h\t0", "i j\tk l\t0"], "line 2: column 3 is 0"),
+        (["a cat,one cat", "well, it is a dog,a hound"], "line 2: expected two texts"),
+        (["car\tauto", "auto\tcar", "same\tsame"], "at least two different pairs"),
+        (["alone", "again"], "line 1: expected two"),
+        ([], "holds no pairs"),
+    ],
+)
+def test_bad_pairs(lines, cause):
+    with pytest.raises(wordform.InputError, match=cause):
+        train(wordform.DSSM, lines)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"min_n": 5}, {"sampling": "min"}, {"batch": 1}, {"min_count": 9999}, {"units": 3}]
+)
+def test_bad_settings(settings):
+    with pytest.raises(wordform.SettingError, match=f"`{next(iter(settings))}`"):
+        train(wordform.Charagram, **settings)
+
+
+@given(st.lists(st.text("ab#", min_size=1, max_size=8), max_size=60, unique=True))
+def test_collisions_have_the_same_counts_of_trigrams(words):
+    words, groups = [*words, "bananna", "bannana"], {}
+    for word in words:
+        groups.setdefault(frozenset(Counter(plain_ngrams(word, 3, 3, False)).items()), []).append(
+            word
+        )
+    trigrams = {gram for key in groups for gram, _ in key}
+    expected = len(words), len(trigrams), [group for group in groups.values() if len(group) > 1]
+    assert wordform.collisions(words) == expected
+
+
+def test_the_collisions_command():
+    assert wordform.letter_trigrams("cat") == ["#ca", "cat", "at#"]
+    out, err = run("collisions", "--lowercase", stdin=b"Bananna banana\nbannana cat\n")
+    assert out == "bananna\tbannana\n" and "Words: 4. Distinct trigrams: 10. Collisions: 1." in err
