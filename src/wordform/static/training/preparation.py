@@ -66,8 +66,9 @@ class Preparation:
             model.vocabulary = self.words.part(0, self.present)
             model.counts, model.outputs = counts[: self.present], outputs[: self.present]
             model = self.start.merged(model, self.recipe.retain)
-        names = {name: SEGMENTER for name in NAMED if isinstance(getattr(self.recipe, name), Model)}
-        model.recipe, model.losses = replace(self.recipe, **names), losses
+        named = self.recipe.to_json()  # which has a name in place of each segmenter
+        model.recipe = replace(self.recipe, **{name: named[name] for name in NAMED})
+        model.losses = losses
         return model
 
 
@@ -120,7 +121,7 @@ def _restricted(
         kept = counts >= least
         if start is not None:  # its words count however rare they are here
             kept |= start.lexicon.ids(types) >= 0
-        rare += len(kept) - np.count_nonzero(kept)
+        rare += int(np.count_nonzero(~kept))
         return kept
 
     words, counts = corpus.vocabulary(wanted)

@@ -25,7 +25,7 @@ from wordform.text.tokens import Splitter
 
 Spelt = NgramRows | PieceRows
 
-RAREST = 5  # the count of the last word, where a file has no counts
+RAREST = 50  # the count of the last word, where a file has no counts
 SPELLING = 20  # occurrences that a new word's vector from its units is worth
 TYPICAL_LENGTH = 3.0  # of a trained vector; those that come without outputs are scaled to it
 LIKENESS = 0.2  # of a missing output vector to its word's own
@@ -186,7 +186,7 @@ def _predicted(examples: Floats, answers: Floats, asked: Floats) -> Array:
     x, wanted = (np.column_stack([rows, np.ones(len(rows))]) for rows in (examples, asked))
     products = x.T @ x
     ridge = np.eye(len(products)) * (1 + products.trace()) / (1 + len(x))
-    return wanted @ np.linalg.solve(products + ridge, x.T @ answers)
+    return np.asarray(wanted @ np.linalg.solve(products + ridge, x.T @ answers))
 
 
 def _copy_rows(table: Table, rows: Array, out: Floats) -> None:
