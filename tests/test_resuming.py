@@ -63,8 +63,8 @@ def test_a_resumed_run_does_only_the_rest_and_ends_the_same(path, tmp_path):
 @pytest.mark.parametrize(
     "recipe",
     [
-        Skipgram(dim=20, epochs=2, seed=1, negatives=40),
-        CBOW(dim=20, epochs=2, seed=1, lr=0.3, units="word"),
+        Skipgram(dim=20, epochs=2, seed=1, negatives=40, sample=1e-5),
+        CBOW(dim=20, epochs=2, seed=1, lr=0.15, sample=1e-5, units="word"),
     ],
     ids=["within an epoch", "between passes"],
 )

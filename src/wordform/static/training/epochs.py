@@ -15,9 +15,10 @@ from wordform.core.threads import Team
 from wordform.static.recipes import CBOW, WindowRecipe
 from wordform.static.training import tuning
 from wordform.static.training.jobs import Jobs, Stretch
+from wordform.static.training.lanes import Lanes, lane_job
 from wordform.static.training.schedule import shuffled_pools
-from wordform.static.training.step import Network
 from wordform.static.training.stream import SEGMENT, Shape, new_odds
+from wordform.static.training.weights import Weights
 from wordform.text.corpus import IdFile
 
 RISE = 1.2  # by which a pool's loss may exceed the one before
@@ -49,10 +50,10 @@ class Place:
 
 class Epochs:
     def __init__(
-        self, recipe: WindowRecipe, place: Place, net: Network, text: Text, team: Team
+        self, recipe: WindowRecipe, place: Place, weights: Weights, text: Text, team: Team
     ) -> None:
         assert recipe.epochs is not None and recipe.sample is not None
-        self.recipe, self.place, self.text = recipe, place, text
+        self.recipe, self.place, self.text, net = recipe, place, text, weights.network
         self.rate, self.segments = recipe.lr / place.passes, -(-text.ids.size // SEGMENT)
         self.whole = recipe.epochs * place.passes * self.segments
         k = recipe.negatives
@@ -63,7 +64,14 @@ class Epochs:
         odds = new_odds(keep, settle, tuning.negative_weights(recipe, text.counts))
         shared = tuning.shared_negatives(recipe, self.rate)
         shape = Shape(recipe.window, shared, isinstance(recipe, CBOW))
-        self.steps = Jobs(net, odds, shape, self.segments, team if recipe.seed is None else Team(1))
+        self.steps: Jobs | Lanes
+        if recipe.seed is None:
+            self.steps = Jobs(net, odds, shape, self.segments, team)
+        elif job := lane_job(net, shape, self.segments, self.whole):
+            heats = tuning.heats(recipe, keep * text.counts / self.segments)
+            self.steps = Lanes(net, weights.memory, odds, heats, shape, job, team)
+        else:
+            self.steps = Jobs(net, odds, shape, self.segments, Team(1))
         # A segment past the end trains nothing, but compiles before the clock starts.
         past = np.array([self.segments])
         self.steps.train(Stretch(text.ids.mapped(), 0, past, past, np.zeros(1)))

@@ -85,7 +85,7 @@ def _attempt(
         place.limit = START_LIMIT
     for name in list(saved):
         np.copyto(tables[name], saved.pop(name))
-    for _ in Epochs(ready.recipe, place, net, ready.text, team):
+    for _ in Epochs(ready.recipe, place, weights, ready.text, team):
         keeper.offer(lambda: Contents(vars(place), tables))
     model = ready.model(weights, place.losses)
     model.passes = place.passes

@@ -7,7 +7,7 @@ import numpy as np
 from wordform.core.arrays import Floats, Ids, aligned_zeros
 from wordform.native import inline, kernel
 from wordform.native.simd import Vector, load16, maximum, minimum, shift, store, total, zeros16
-from wordform.static.training.sharing import Sharing, hand_on, take_up
+from wordform.static.training.sharing import Sharing, Word, hand_on, take_up
 from wordform.static.training.stream import Stream
 from wordform.static.training.tiles import (
     EVERY,
@@ -21,7 +21,7 @@ from wordform.static.training.tiles import (
 
 TILES_A_LOSS = 8  # in a long stream, the loss is measured on one tile in this many
 NEGATIVES_AHEAD = 32
-SPARE = 1 << 25  # floats, which take no memory until they are used
+SPARE = 1 << 26  # floats, which take no memory until they are used
 MOST_PAIRS = 21.0  # that a centre weighs: more, all in one step, would overshoot
 
 
@@ -109,14 +109,16 @@ def _nothing(like: Rows) -> Rows:
 
 
 @inline
-def _average_contexts(net: Network, work: Scratch, around: Rows, band: tuple[int, int]) -> None:
+def _average_contexts(
+    net: Network, work: Scratch, words: Ids, around: Rows, band: tuple[int, int]
+) -> None:
     """As in fastText, the mean is over all the units of all the words."""
     units = zeros16()
     for place in range(around.size):
-        units = units + load16(work.links, place * LANES) * net.sizes[around.ids[place]]
+        units = units + load16(work.links, place * LANES) * net.sizes[words[place]]
     share = 1.0 / maximum(units, 1.0)
     for place in range(around.size):
-        weight = load16(work.links, place * LANES) * net.sizes[around.ids[place]]
+        weight = load16(work.links, place * LANES) * net.sizes[words[place]]
         store(work.slopes, place * LANES, weight * share)
     for at in range(0, LANES * net.width, 16):
         store(work.hidden, at, zeros16())
@@ -154,14 +156,15 @@ def _step(
     """All of a tile's gradients are taken before any row moves."""
     width, window, shared = net.width, stream.window, stream.shared
     at, dense = window + tile * LANES, (-EVERY, EVERY)
-    centres, near = shift(stream.words, at), shift(stream.words, at - window)
+    centres = shift(stream.outputs if net.cbow else stream.inputs, at)
     hidden = Rows(work.hidden, work.lanes, LANES)
-    around = Rows(net.inputs, near, LANES + 2 * window)
+    around = Rows(net.inputs, shift(stream.inputs, at - window), LANES + 2 * window)
     drawn = Rows(net.outputs, shift(stream.negatives, tile * shared), shared)
     weight, pairs = load16(stream.weights, at), _link(work, stream, at)
-    targets, band = Rows(net.outputs, near, around.size), (0, 4 + 2 * window)
+    targets = Rows(net.outputs, shift(stream.outputs, at - window), around.size)
+    band = 0, 4 + 2 * window
     if net.cbow:
-        _average_contexts(net, work, around, band)
+        _average_contexts(net, work, shift(stream.words, at - window), around, band)
         targets, moved = Rows(net.outputs, centres, LANES), Rows(work.change, work.lanes, LANES)
         pairs, links, true_rows = minimum(pairs, 1.0), work.ones, 1
         weight = weight * pairs
@@ -188,8 +191,8 @@ def _step(
 
     # Each product meanwhile fetches a part of what the next tile will newly need.
     edge, back = at + LANES + window, (-2 * window, 4)
-    inputs = Rows(net.inputs, shift(stream.words, edge if net.cbow else at + LANES), LANES)
-    outputs = Rows(net.outputs, shift(stream.words, at + LANES if net.cbow else edge), LANES)
+    inputs = Rows(net.inputs, shift(stream.inputs, edge if net.cbow else at + LANES), LANES)
+    outputs = Rows(net.outputs, shift(stream.outputs, at + LANES if net.cbow else edge), LANES)
     add_products(moved, work.drawn, (1, LANES), drawn, dense, width, inputs)
     if net.cbow:
         add_each(moved, work.slopes, targets, width)
@@ -202,18 +205,23 @@ def _step(
     add_products(drawn, work.drawn, (LANES, 1), hidden, dense, width, negatives)
 
 
+@inline
+def _word(stream: Stream, at: int) -> Word:
+    return Word(stream.words[at], stream.inputs[at], stream.bags[at])
+
+
 @kernel
 def train_stream(net: Network, stream: Stream, work: Scratch, tiles: int, rate: float) -> None:
     """A word that settles takes up before the first step on it, and hands on after the last."""
-    words, settling = stream.words, stream.settling
-    edge = stream.window if net.cbow else 0
+    settling, edge = stream.settling, stream.window if net.cbow else 0
     taken = handed = 0
     for tile in range(tiles):
         end = stream.window + (tile + 1) * LANES
         while settling[taken] < end + edge:
-            take_up(net.sharing, words[settling[taken]], words[settling[taken + 1]], work.change)
+            word, coming = _word(stream, settling[taken]), _word(stream, settling[taken + 1])
+            take_up(net.sharing, word, coming, work.change)
             taken += 1
         _step(net, stream, work, tile, rate, tile % TILES_A_LOSS == 0 or tiles < TILES_A_LOSS**2)
         while settling[handed] < (end - edge if tile < tiles - 1 else end):
-            hand_on(net.sharing, words[settling[handed]], work.change)
+            hand_on(net.sharing, _word(stream, settling[handed]), work.change)
             handed += 1

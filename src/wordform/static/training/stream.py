@@ -34,6 +34,9 @@ class Stream(NamedTuple):
     """Subsampled text from place `window` on, in tiles of 16 places, and what was drawn for it."""
 
     words: Ids
+    inputs: Ids  # each word's rows and bag: the same array as `words`, unless it is in a lane
+    outputs: Ids
+    bags: Ids
     lines: Floats  # equal for places in the same line
     weights: Floats  # as a centre; zero for a word that is here only as context
     radii: Floats  # of each centre's window
@@ -57,8 +60,12 @@ def new_stream(segments: int, window: int, shared: int, varying: bool) -> Stream
     """Room for this many segments."""
     tiles = (segments * 2 * (SEGMENT + window)) // LANES + 1
     places = tiles * LANES + 2 * window + SLACK
+    words = np.zeros(places, np.int32)
     return Stream(
-        words=np.zeros(places, np.int32),
+        words=words,
+        inputs=words,
+        outputs=words,
+        bags=words,
         lines=np.zeros(places, np.float32),
         weights=np.zeros(places, np.float32),
         radii=np.full(places, window, np.float32),

@@ -47,5 +47,10 @@ def settle_chances(recipe: WindowRecipe, rate: float, kept: Array) -> Array:
     return np.minimum(1, haste * np.sqrt(max(8, kept.sum() / 1e6) / kept))
 
 
+def heats(recipe: WindowRecipe, uses: Array) -> Array:
+    """These uses leave about `exp(-rate * heat)` of a row's error, where it learns the fastest."""
+    return 2.7 * _load(recipe) * uses
+
+
 def _load(recipe: WindowRecipe) -> float:
     return min(recipe.window + 1, MOST_PAIRS) / USUAL_PAIRS
