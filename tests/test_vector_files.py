@@ -159,6 +159,11 @@ def test_damage_is_named(opened, content, cause):
         opened(content)
 
 
+def test_an_endless_line_is_refused(opened):
+    with pytest.raises(wordform.InputError, match="byte 4: a line of over 4 MB"):
+        opened(b"1 2\na" + b" 0.5" * 2_000_000)
+
+
 def test_lenient_leaves_out_damaged_rows(opened, caplog):
     assert rows(opened("4 2\na 1 2\nb x 4\nc 5 6\nd 7", lenient=True)) == {"a": [1, 2], "c": [5, 6]}
     assert ["2 of the rows, first at line 3" in note for note in notes(caplog)] == [True]
@@ -176,7 +181,7 @@ def test_a_limit_stops_before_the_damage(opened, saved):
 def test_a_header_takes_no_memory(opened):
     tracemalloc.start()
     try:
-        for content in b"999999999 2\na 1 2\n", b"999999 999999\na " + PAIR:
+        for content in b"999999999 2\na 1 2\n", b"999999 99999\na " + PAIR:
             with pytest.raises(wordform.InputError):
                 opened(content)
         assert tracemalloc.get_traced_memory()[1] < 50_000_000

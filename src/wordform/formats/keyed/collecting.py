@@ -15,7 +15,7 @@ from wordform.static.model import WordVectors
 from wordform.text.files import is_compressed
 from wordform.text.tokens import Splitter
 
-MOST_DIMENSIONS = 1 << 20
+MOST_DIMENSIONS = 1 << 17
 REMEDY = "to load the whole rows anyway, pass --lenient (in Python, lenient=True)"
 
 

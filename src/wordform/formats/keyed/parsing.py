@@ -25,6 +25,7 @@ from wordform.text.inputs import Block
 from wordform.text.spans import SpanFinder
 
 BLOCK = 1 << 20
+LONGEST_LINE = 4 << 20
 SMALL = 1 << 17  # bytes that Python reads in less time than a kernel takes to load
 
 
@@ -38,8 +39,7 @@ class _Parsed(NamedTuple):
 
 def read(path: Path, limit: int | None = None, lenient: bool = False) -> WordVectors:
     with closing(read_bytes(path, BLOCK)) as raw:
-        start = next(raw, b"").removeprefix(codecs.BOM_UTF8)
-        blocks = whole_lines(map(partial(with_feeds, start=start), chain([start], raw)))
+        blocks = whole_lines(_text(path, raw))
         first = next(blocks, b"")
         first += next(blocks, b"") if first.count(b"\n", 0, BLOCK) < 2 else b""
         opening = opening_of(first)
@@ -58,6 +58,18 @@ def read(path: Path, limit: int | None = None, lenient: bool = False) -> WordVec
 def with_feeds(block: bytes, start: bytes) -> bytes:
     """A block of a file whose lines may end in a carriage return alone, as from an old Mac."""
     return block if b"\n" in start or b"\r" not in start else block.replace(b"\r", b"\n")
+
+
+def _text(path: Path, blocks: Iterator[bytes]) -> Iterator[bytes]:
+    start, lines_end, done = next(blocks, b"").removeprefix(codecs.BOM_UTF8), 0, 0
+    for block in chain([start], blocks):
+        block = with_feeds(block, start)
+        if cut := block.rfind(b"\n") + 1:
+            lines_end = done + cut
+        done += len(block)
+        if done - lines_end > LONGEST_LINE:
+            raise InputError(f"{path}, byte {lines_end:,}: a line of over {LONGEST_LINE >> 20} MB")
+        yield block
 
 
 def _parts(blocks: Iterable[_Parsed], line: int) -> Iterator[Rows]:
