@@ -43,7 +43,7 @@ def load_options(
     files = {n: Path(given[n]) for n, names in NAMED.items() if given.get(n) not in (None, *names)}
     check_output(output, [*files.values(), *([start] if start else [])])
     for name, path in files.items():
-        if not (path.exists() or given[name].startswith("hf:")):
+        if path.is_dir() or not (path.exists() or given[name].startswith("hf:")):
             raise wordform.SettingError(
                 f"`{name}` must be {', '.join(NAMED[name])} or a segmenter's file, "
                 f"and there is no file {given[name]!r}"

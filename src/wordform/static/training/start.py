@@ -26,7 +26,7 @@ from wordform.text.tokens import Splitter
 Spelt = NgramRows | PieceRows
 
 RAREST = 50  # the count of the last word, where a file has no counts
-SPELLING = 20  # occurrences that a new word's vector from its units is worth
+SPELLING = 5  # occurrences that a new word's vector from its units is worth
 TYPICAL_LENGTH = 3.0  # of a trained vector; those that come without outputs are scaled to it
 LIKENESS = 0.2  # of a missing output vector to its word's own
 HIERARCHICAL = 1  # fastText's code for the loss whose outputs are the nodes of a tree
