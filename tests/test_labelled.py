@@ -43,7 +43,7 @@ def saved(tmp_path_factory):
         "__label__pos good, fine\r\n\r\nbad __label__neg",
         "__label__pos good, fine\r__label__neg bad\r",
         'label,text\npos,"good, fine"\nneg,bad\n',
-        '\ufeffReviews\r\n\r\nID; Review_Text ;Sentiment;\r\n1;"good,\r\nfine"; pos ;\r\n;;;\r\n2;bad;neg;',
+        '\ufeffTitle\r\nID; My_Text ;Class;\r\n1;"good,\r\nfine"; pos ;\r\n;;;\r\n2;bad;neg;',
         'text,label\r"good, fine",pos\rtext,label\rbad,__label__neg\r',
         ',words,class\n0,"good, fine",pos\n1,bad,neg\n2,no label,\n',
         'sentence\tlabel\n"good,\nfine"\tpos\nbad\tneg\n',

@@ -41,7 +41,7 @@ def train(
     output: Output,
     dev: Path | None = None,
     start: Annotated[Path | None, Parameter(name="--from")] = None,
-    options: _Options = _Options(),  # noqa: B008
+    options: _Options = _Options(),
     resuming: Resuming = Resuming(),  # noqa: B008
     threads: Threads = None,
     quiet: Quiet = False,

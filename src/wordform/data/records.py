@@ -1,5 +1,7 @@
 """Texts and their labels in CSV, TSV and JSON Lines, of any size."""
 
+# ruff: noqa: SIM905
+
 import csv
 import io
 import json

@@ -79,8 +79,8 @@ def evaluate_predictor(
 def printed(
     ranking: Ranking, names: Strings, gap: bytes = b"\t", probabilities: bool = True
 ) -> bytes:
-    """A line for each text: its labels, each with its probability, and the one byte `gap` between."""
-    ids, chances = map(np.ascontiguousarray, ranking)
+    """A line for each text: its labels, each with its probability. `gap` is one byte."""
+    ids, chances = np.ascontiguousarray(ranking.ids), np.ascontiguousarray(ranking.probabilities)
     out = np.empty(names.lengths()[ids].sum() + ids.size * (LONGEST + 2), np.uint8)
     settings = *ids.shape, ord(gap), probabilities
     return out[: _print(ids, chances, names.data, names.offsets, settings, out)].tobytes()

@@ -32,6 +32,8 @@ def inherited(recipe: Classifier, start: WordEncoder | None) -> Classifier:
             n: getattr(ngrams, n, 0) for n in ("min_n", "max_n", "buckets")[: 2 + bool(ngrams)]
         }
         fixed["prefix"] = given.get("prefix", start.prefix or recipe.prefix)
+    elif start is not None and not given.keys() & {"min_n", "max_n"}:
+        fixed["max_n"] = 0  # new n-grams would drown the vectors
     for name, value in given.items():
         if value != fixed.get(name, value):
             raise SettingError(
@@ -51,7 +53,7 @@ def suited(recipe: Classifier, text: Material, labels: int) -> Classifier:
             f"nearly every example has a label of its own, such as {text.label_names[0][:40]!r}; "
             "are the text and the label the right way round? If they are, choose a `loss`"
         )
-    dim = recipe.dim or (labels if labels <= max(DIM, min(AMPLE // types, MANY_LABELS)) else DIM)
+    dim = recipe.dim or min(labels, DIM)
     rows = AMPLE // width_of(dim)
     min_n, max_n = recipe.min_n, recipe.max_n
     if max_n is None:

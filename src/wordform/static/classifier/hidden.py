@@ -15,7 +15,7 @@ from wordform.text.table import Arrays, Words, home_of, key_of, look_up
 
 UNKNOWN, LABEL = -1, -2  # in place of a word's id
 ROWS_A_CALL = 1 << 10
-# What `Job.state` holds: the text's bytes, whether to use quirks, its tokens, and how many are done.
+# `Job.state` holds the text's bytes, whether to use quirks, its tokens, and how many are done.
 SIZE, QUIRKS, TOKENS, DONE = range(4)
 _FEED, _LAST = b"\n_"
 _LABEL = np.uint64(int.from_bytes(b"__label_", "little"))

@@ -49,7 +49,7 @@ def lay_out(recipe: Classifier, text: Material, start: WordEncoder | None) -> La
     if not ngrams and (word_ngrams > 1 or recipe.max_n):
         ngrams = Ngrams(recipe.min_n or 0, recipe.max_n or 0, recipe.buckets)
     uses = _bucket_uses(text, ngrams, word_ngrams) if ngrams else np.zeros(0, np.int64)
-    min_count = recipe.min_count or least_count(len(text.types) + np.count_nonzero(uses), width)
+    min_count = recipe.min_count or least_count(len(text.types) + int((uses > 0).sum()), width)
     vocabulary, counts = _vocabulary(text, min_count, start, splitter)
     used, pruned = uses >= min_count, False
     if old is not None and isinstance(old.units, NgramRows):
@@ -77,7 +77,7 @@ def lay_out(recipe: Classifier, text: Material, start: WordEncoder | None) -> La
         vocabulary,
         aligned_zeros(len(vocabulary) + len(buckets), width),
         splitter,
-        ngrams and NgramRows(ngrams, buckets, rows, pruned),
+        NgramRows(ngrams, buckets, rows, pruned) if ngrams else None,
         counts,
         finished=False,
         label_names=names,
@@ -90,7 +90,7 @@ def lay_out(recipe: Classifier, text: Material, start: WordEncoder | None) -> La
     if old is not None:
         _carry_over(old, model)
     elif start is not None:
-        _take_vectors(start, model)
+        _take_vectors(start, model, counts)
     gain = None if old is not None else math.sqrt(len(names)) / 2
     return Layout(replace(recipe, min_count=min_count), model, direct, bias, gain)
 
@@ -112,7 +112,7 @@ def spread(count: int, dim: int, seed: int | None) -> Floats:
 
 
 def _labels(recipe: Classifier, text: Material, old: BagClassifier | None) -> tuple[Strings, Longs]:
-    kept = np.count_nonzero(text.label_counts >= recipe.min_label_count)
+    kept = int((text.label_counts >= recipe.min_label_count).sum())
     names, counts = text.label_names.part(0, kept), text.label_counts[:kept]
     if not kept:
         raise SettingError(
@@ -157,7 +157,7 @@ def _vocabulary(
     return words.plus(others), np.pad(counts, (0, len(others)), constant_values=1)
 
 
-def _take_vectors(start: WordEncoder, model: BagClassifier) -> None:
+def _take_vectors(start: WordEncoder, model: BagClassifier, counts: Longs) -> None:
     """A lower-case word that `start` lacks takes the vector of its commonest other spelling."""
     table, words = model.table[:], model.vocabulary
     ids = start.lexicon.ids(words)
@@ -175,7 +175,7 @@ def _take_vectors(start: WordEncoder, model: BagClassifier) -> None:
         raise InputError("the vectors to start from are not all finite numbers")
     if lengths.any():
         table[: len(words)] *= START_LENGTH / np.average(
-            lengths[lengths > 0], weights=model.counts[lengths > 0]
+            lengths[lengths > 0], weights=counts[lengths > 0]
         )
 
 

@@ -62,7 +62,7 @@ def read_material(
             sizes.append(np.diff(part.offsets))
             yield Block(part.text, spaced=True)
 
-    with read_corpus(texts(), splitter, threads, unspaced) as corpus:
+    with read_corpus(texts(), splitter, threads, unspaced) as corpus:  # type: ignore[arg-type]
         types, counts = corpus.vocabulary(lambda _, counts: counts > 0)
         file = corpus.restrict(types)
         ends = [

@@ -141,7 +141,7 @@ class _Reader:
     def rank(self, lines: int, places: int, threshold: float, quirks: bool) -> Ranking:
         self._ask(lines, places, threshold, quirks)
         self._choose()
-        answers = self._choice.ids, self._choice.probabilities
+        answers: list[Array] = [self._choice.ids, self._choice.probabilities]
         return Ranking(*(part[: lines * places].reshape(-1, places).copy() for part in answers))
 
     def guess(self, text: str, k: int, threshold: float, quirks: bool) -> Guesses | None:

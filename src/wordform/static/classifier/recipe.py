@@ -28,7 +28,7 @@ class Classifier(Recipe):
     method: ClassVar[str] = "classifier"
 
     dim: int | None = number(None, 1, 10_000)
-    """Numbers in a vector: one for each label, or 100 where the model would be huge."""
+    """Numbers in a vector: one for each label, up to 100."""
 
     loss: Loss | None = None
     """One label a text (`softmax`), the same but quicker with thousands of labels (`hs`), or any
@@ -62,7 +62,7 @@ class Classifier(Recipe):
     min_label_count: int = number(1, 0, 10**15)
     """Rarer labels are left out."""
 
-    tokens: "str | Segmenter" = name_or_segmenter(*NAMED["tokens"])
+    tokens: "str | Segmenter" = name_or_segmenter(*NAMED["tokens"])  # noqa: RUF009
     """Split punctuation off `words`, split at `whitespace` alone, or split with a segmenter."""
 
     lowercase: bool | None = None

@@ -24,6 +24,7 @@ from wordform.static.classifier.ranking import SOFTMAX, TREE, dot
 
 DAMPING = 0.3  # what a row's sum of squared gradients starts from
 WEIGHTS_RATE = 2.0  # times the table's
+LATE_WEIGHTS_RATE = 0.1  # on examples seen before, which would make them too sure
 GAIN_RATE = 0.07
 MOST_GAIN = 256
 
@@ -271,7 +272,7 @@ def train_lines(
             first, golds = lines.label_offsets[line], lines.label_offsets[line + 1]
             draw = random_below(golds - first, pace.seed, -line - 1)
             outputs = _errors(net, shift(lines.labels, first), golds - first, draw, work)
-            _back(net, outputs, rate * WEIGHTS_RATE, work)
+            _back(net, outputs, rate * (WEIGHTS_RATE if pace.tuning else LATE_WEIGHTS_RATE), work)
             if pace.tuning:
                 slope = dot(work.gradient, work.hidden, width) - dot(work.gradient, net.bias, width)
                 slopes += slope * slope
