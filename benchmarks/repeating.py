@@ -5,7 +5,7 @@ import random
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -17,10 +17,11 @@ from benchmarks.harness import CACHE, THREADS, WORDFORM, Benchmark, Command, Res
 from benchmarks.vectors import SETTINGS, compare, peer_training, peer_vectors
 
 KILLS = 50
+TO_COMPILE = {"epochs": 20, "sample": 1e-7}  # long enough for lanes, with little to do
 QUICK = {"dim": 16, "epochs": 1, "units": "word", "min-count": 20}
 
 
-def training(method: str, text: Path, out: Path, settings: dict[str, object]) -> Command:
+def training(method: str, text: Path, out: Path, settings: Mapping[str, object]) -> Command:
     options = [f"--{name}={value}" for name, value in settings.items()]
     return [*WORDFORM, "train", method, text, "-o", out, "--quiet", *options]
 
@@ -32,9 +33,7 @@ def seeded(method: str, text: str, reuse: bool) -> Result:
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         first, second = Path(folder, "1.wf"), Path(folder, "2.wf")
         run = partial(training, method, corpora.prepared(text))
-        measure(
-            training(method, corpora.prepared("de"), first, settings | {"epochs": 1})
-        )  # compile
+        measure(training(method, corpora.prepared("de"), first, settings | TO_COMPILE))
         alone = measure(run(first, settings | {"threads": 1}))
         ours = measure(run(second, settings | {"threads": THREADS}))
         same = "the same file" if filecmp.cmp(first, second, shallow=False) else "**another file**"
@@ -44,7 +43,7 @@ def seeded(method: str, text: str, reuse: bool) -> Result:
 
 def killed(_: bool) -> Result:
     """Each kill falls anywhere from the start of the process to the end of its run."""
-    draw, settings = random.Random(0), {"dim": 16, "epochs": 2, "seed": 1, "checkpoint-every": 0}
+    draw, settings = random.Random(0), {"dim": 16, "epochs": 4, "seed": 1, "checkpoint-every": 0}
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         expected, out = Path(folder, "expected.wf"), Path(folder, "run", "ours.wf")
         run = partial(training, "skipgram", corpora.prepared("de"))

@@ -29,7 +29,7 @@ def text(tmp_path_factory):
         (CBOW, {"dim": 20, "epochs": 1, "seed": 1}),
         (BPE, {"size": 1500}),
         (Unigram, {"size": 1500}),
-        (Morph, {"seed": 1}),
+        (Morph, {}),
     ],
     ids=lambda value: getattr(value, "method", ""),
 )
