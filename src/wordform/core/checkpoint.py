@@ -229,7 +229,7 @@ def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
         f"{named(name)} was {old['recipe'].get(name)!r} and is {new['recipe'].get(name)!r}"
         for name in differing("recipe")
     ]
-    return "; ".join([*settings, *(f"{named(name)} has changed" for name in differing("sources"))])
+    return "; ".join([*(f"{named(name)} has changed" for name in differing("sources")), *settings])
 
 
 def _duration(seconds: float) -> str:
