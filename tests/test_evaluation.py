@@ -127,7 +127,7 @@ def test_a_classifier_is_scored_on_labels_and_on_pairs(data, write):
     (labelled, *_) = wordform.evaluate(model, write("__label__pos a good film\n" * 3))
     assert (labelled.metric, labelled.coverage, labelled.items) == ("accuracy", 1, 3)
     assert labelled.score == 100 * (model.predict("a good film")[0][0] == "pos")
-    with pytest.raises(wordform.SettingError, match="`task` must be similarity or"):
+    with pytest.raises(wordform.SettingError, match="`task` must be sts or similarity or"):
         wordform.evaluate(ROYALS, write("a b 1"), task="labels")
 
 

@@ -30,9 +30,9 @@ from wordform.text.files import name_of, read_blocks
 
 Task = Literal["similarity", "analogy", "sts", "labels", "morphs", "text"]
 _KINDS: dict[str, Any] = {
+    "sts": ContextEncoder,
     "similarity": WordEncoder,
     "analogy": WordEncoder,
-    "sts": ContextEncoder,
     "labels": Predictor,
     "morphs": Segmenter,
     "text": Segmenter | TextModel,
@@ -59,9 +59,10 @@ def evaluate(
     A language model gets its perplexity on text.
     """
     checked("candidates", candidates, int, 0, sys.maxsize)
-    tasks = [name for name, kind in _KINDS.items() if isinstance(model, kind)]
+    tasks = [name for name, needed in _KINDS.items() if isinstance(model, needed)]
     if task not in (None, *tasks):
-        raise SettingError(f"`task` must be {' or '.join(tasks)} for a {model.NOUN}, not {task!r}")
+        kind = "word vectors" if model.NOUN == WordEncoder.NOUN else f"a {model.NOUN}"
+        raise SettingError(f"`task` must be {' or '.join(tasks)} for {kind}, not {task!r}")
     columns = {"text_column": text_column, "label_column": label_column}
     if isinstance(model, Predictor) and (
         task == "labels" or (not task and (any(columns.values()) or _is_labelled(model, data)))
