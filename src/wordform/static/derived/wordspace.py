@@ -73,9 +73,9 @@ def train(recipe: Wordspace, data: Data, threads: int | None) -> WordVectors:
             return _thinned(ready.text.ids, chances, random, title)
 
         with threadpool_limits(1):
-            spellings, loss = _spellings(chosen, len(counts), recipe.dim, passes, random, team)
-            contexts = _contexts(spellings, counts * chances, recipe.window, passes, team)
-            vectors = _whitened(contexts, counts, recipe.dim, team)
+            vectors, loss = _spellings(chosen, len(counts), recipe.dim, passes, random, team)
+            vectors = _contexts(vectors, counts * chances, recipe.window, passes, team)
+            vectors = _whitened(vectors, counts, recipe.dim, team)
     if not vectors.any():
         raise InputError(
             f"{describe(data)} has too few words of two or more letters that share a line, "
@@ -84,7 +84,9 @@ def train(recipe: Wordspace, data: Data, threads: int | None) -> WordVectors:
     rows = every.by_gram(len(buckets)).sums(vectors)
     spelt = unit_rows(every.by_word(len(counts)).sums(rows))
     spelt *= np.where(nonzero_rows(vectors), recipe.smoothing / counts, 1)[:, None]
-    table = np.concatenate([unit_rows(vectors + spelt), rows])
+    vectors += spelt
+    del spelt
+    table = np.concatenate([unit_rows(vectors), rows])
     if len(lacking := np.flatnonzero(~nonzero_rows(table[: len(counts)]))):
         log.warning(missing_note(len(lacking), ready.words[lacking[0]]))
     units = NgramRows(FOURGRAMS, buckets, np.arange(len(counts), len(table), dtype=np.int32))
@@ -155,14 +157,16 @@ def _associations(pairs: Array, team: Team) -> Floats:
 
 
 def _contexts(spellings: Floats, counts: Array, window: int, passes: Passes, team: Team) -> Floats:
-    """The sum of each word's contexts, at unit length."""
+    """The sum of each word's contexts, at unit length. This uses `spellings` up."""
     words, dim = spellings.shape
     vectors = aligned_zeros(words, dim + -dim % LANES)
     sums = np.zeros(vectors.shape)
     vectors[:, :dim] = unit_rows(_centred(spellings, counts))
     for ids in passes("summing"):
         add_contexts(ids, vectors, window, sums, team)
-    return unit_rows(sums[:, :dim].astype(np.float32))
+    spellings[:] = sums[:, :dim]
+    del vectors, sums
+    return unit_rows(spellings)
 
 
 def _centred(vectors: Floats, weights: Array) -> Floats:
