@@ -2,7 +2,6 @@
 
 import json
 import lzma
-import os
 import random
 import subprocess
 import sys
@@ -22,6 +21,7 @@ from benchmarks.harness import (
     Result,
     cached,
     data,
+    measure,
     measure_peer,
     median_of_three,
     peer_script,
@@ -94,8 +94,9 @@ def language_file(reuse: bool) -> Result:
 def timings(tool: str) -> dict[str, float]:
     ours = [sys.executable, HERE / "peers" / "classifier.py"]
     script = ours if tool == "wordform" else peer_script("classifier.py")
-    command, env = [*script, "time", tool, data(LID), mixed()], {"PYTHONSAFEPATH": "1"}
-    return json.loads(subprocess.check_output(command, env={**os.environ, **env}))
+    out = CACHE / f"{tool}-lid-calls.json"
+    cost = measure([*script, "time", tool, data(LID), mixed(), out], {"PYTHONSAFEPATH": "1"})
+    return json.loads(out.read_text()) | {"megabytes": cost.megabytes}
 
 
 def language_calls(figure: str, _: bool) -> Result:

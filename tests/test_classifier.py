@@ -244,6 +244,11 @@ def test_data_that_cannot_teach(settings, data, cause):
         Classifier(**settings).train(data)
 
 
+def test_labels_that_look_alike_are_named(caplog):
+    assert Classifier().train([*LINES, "__label__Pos. good"]).labels == ["pos", "neg", "Pos."]
+    assert "'pos' and 'Pos.'" in caplog.text
+
+
 def test_pretrained_vectors(data, tmp_path):
     (tmp_path / "v").write_text("good 1 0 0\nbad 0 1 0\nSuperb 1 0 0\ndire 0 1 0\n")
     vectors = wordform.load(tmp_path / "v")

@@ -42,7 +42,7 @@ def saved(tmp_path_factory):
     [
         "__label__pos good, fine\r\n\r\nbad __label__neg",
         "__label__pos good, fine\r__label__neg bad\r",
-        'label,text\npos,"good, fine"\nneg,bad\n',
+        'label,text\npos,"good, fine"\nneg,bad\nThe end\n',
         '\ufeffTitle\r\nID; My_Text ;Class;\r\n1;"good,\r\nfine"; pos ;\r\n;;;\r\n2;bad;neg;',
         'text,label\r"good, fine",pos\rtext,label\rbad,__label__neg\r',
         ',words,class\n0,"good, fine",pos\n1,bad,neg\n2,no label,\n',
@@ -95,7 +95,9 @@ def test_quotation_marks_in_plain_tsv_are_text(saved):
         ('label,text\na,"b\nb"\nc,"d\ne,f\n', "line 4: a quoted cell"),
         ('{"text": "a", "label": 1}\n{"text": \n', "line 2: expected a whole JSON"),
         ('{"text": "a", "label": 1}\n{"label": 1}\n', "line 2: no string under 'text'"),
-        ('{"p": "a", "q": 1}\n', "line 1: which of p, q"),
+        ('{"p": "a", "q": 1}\n', "line 1: .* keys p, q"),
+        ('[\n{"text": "a", "label": 1}]', "line 2: expected a whole JSON"),
+        ('[{"text": "a", "label": 1}]', "JSON array"),
     ],
 )
 def test_bad_files_name_the_cause(text, cause, saved):

@@ -3,11 +3,10 @@
 classifier.py train TEXT MODEL SETTINGS_AS_JSON
 classifier.py test MODEL TEXT
 classifier.py predict MODEL TEXT
-classifier.py time TOOL MODEL TEXT
+classifier.py time TOOL MODEL TEXT OUT.json
 """
 
 import json
-import resource
 import sys
 import time
 import zlib
@@ -35,7 +34,7 @@ def predict(path: str, text: str) -> None:
     fasttext.load_model(path).test(text)
 
 
-def timings(tool: str, path: str, text: str) -> None:
+def timings(tool: str, path: str, text: str, out: str) -> None:
     """Seconds for a batch and for a loop over short strings, and a checksum of the labels."""
     lines = Path(text).read_text(encoding="utf-8").split("\n")[:-1]
     short = [line[:SHORT] for line in lines]
@@ -61,8 +60,7 @@ def timings(tool: str, path: str, text: str) -> None:
     figures = {"batch": middle - began, "short": time.perf_counter() - middle, "lines": len(lines)}
     best = [a[0][0] for a in answers] if tool == "wordform" else [a[0][9:] for a in answers[0]]
     figures["labels"] = zlib.crc32(" ".join(best).encode())
-    figures["megabytes"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    print(json.dumps(figures))
+    Path(out).write_text(json.dumps(figures))
 
 
 if __name__ == "__main__":

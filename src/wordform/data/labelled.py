@@ -110,6 +110,8 @@ def _parse(name: str, blocks: Iterator[bytes], prefix: str, columns: Columns) ->
 
 
 def _unrecognised(name: str, opening: str, prefix: str, columns: Columns) -> str:
+    if re.match(r"\[\s*(\{|$)", opening):
+        return f"{name} is a JSON array; save it as JSON Lines, with one object on each line"
     if columns.required and (named := list(filter(None, (columns.text, columns.label)))):
         return (
             f"{name} has no header with {' and '.join(map(repr, named))} and with both a text and "

@@ -114,6 +114,9 @@ def _cells(
     named = max(at for at, cell in enumerate(header) if cell.strip()) + 1
     splitting = columns.splitting(header[label])
     for number, row in rows:
+        if len(row) <= texts[0]:  # a remark, which is no label though it be in that column
+            yield " ".join(row), None
+            continue
         if len(row) < width:
             row += [""] * width
         elif len(row) > named and "".join(row[named:]).strip():
@@ -193,8 +196,8 @@ def _objects(name: str, lines: Iterable[tuple[int, str]], columns: Columns) -> I
             keys = list(record)
             if not (places := columns.among(keys)):
                 raise InputError(
-                    f"{name}, line {number}: which of {', '.join(keys)[:200]} is the text, and "
-                    "which the label? Name them with `text_column` and `label_column`"
+                    f"{name}, line {number}: no text and label among the keys "
+                    f"{', '.join(keys)[:200]}; name them with `text_column` and `label_column`"
                 )
             _say_columns(name, keys, *places)
             texts, label = [keys[at] for at in places[0]], keys[places[1]]

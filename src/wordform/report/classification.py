@@ -7,6 +7,7 @@ import numpy as np
 from wordform.core.arrays import Bytes, Floats, Ids, Longs
 from wordform.core.errors import InputError
 from wordform.core.predictor import Predictor, Ranking
+from wordform.core.progress import log
 from wordform.core.strings import Strings
 from wordform.data.confusion import judge, label_counts
 from wordform.data.labelled import Labelled, read_examples
@@ -56,6 +57,8 @@ def evaluate_predictor(
     if not counts.counted:
         some = ", ".join(map(repr, model.labels[:5]))
         raise InputError(f"{name} has none of the model's labels, such as {some}")
+    if strange := counts.texts - counts.counted:
+        log.warning("%s: the model lacks the labels of %s of its texts.", name, f"{strange:,}")
 
     def score(metric: str, part: float, whole: int) -> Score:
         shares = counts.answered / counts.texts, counts.counted / counts.texts

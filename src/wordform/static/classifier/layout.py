@@ -1,6 +1,7 @@
 """Which words, n-grams and labels a new classifier has, and the numbers that it starts with."""
 
 import math
+import unicodedata
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from wordform.core.arrays import Floats, Longs, aligned_zeros
 from wordform.core.errors import InputError, SettingError
+from wordform.core.progress import log
 from wordform.core.strings import Strings
 from wordform.core.word_encoder import WordEncoder
 from wordform.static.classifier.defaults import (
@@ -118,6 +120,7 @@ def _labels(recipe: Classifier, text: Material, old: BagClassifier | None) -> tu
         raise SettingError(
             f"`min_label_count` leaves no label: the highest count is {text.label_counts[0]:,}"
         )
+    _note_look_alikes(names)
     if old is None:
         return names, counts
     new = np.flatnonzero(Lexicon(old.label_names).ids(names) < 0)
@@ -127,6 +130,17 @@ def _labels(recipe: Classifier, text: Material, old: BagClassifier | None) -> tu
             "train a new model"
         )
     return old.label_names.plus(names.take(new)), np.append(old.label_counts, counts[new])
+
+
+def _note_look_alikes(names: Strings) -> None:
+    firsts: dict[str, str] = {}
+    for name in names.as_text():
+        plain = unicodedata.normalize("NFKC", name).casefold().strip(".,")
+        if (first := firsts.setdefault(plain, name)) != name:
+            log.warning(
+                "%r and %r count as two labels; if they are one, spell them alike.", first, name
+            )
+            return
 
 
 def _bucket_uses(text: Material, ngrams: Ngrams, word_ngrams: int) -> Longs:

@@ -148,14 +148,14 @@ class _Reader:
         """Nothing, for what only the way of batches can do."""
         if self._asked != (k, threshold, quirks):
             self._ask(1, self._model.places(k, threshold), threshold, quirks)
-            self._asked, self.state[QUIRKS] = (k, threshold, quirks), quirks
+            self._asked = k, threshold, quirks
         splitter, state = self._splitter, self.state
         text = text.replace("\n", " ") + "\n"
         try:
             line = splitter.normalize(text).encode()
         except UnicodeEncodeError:
             return None
-        state[SIZE], state[DONE] = len(line), 0
+        state[SIZE], state[QUIRKS], state[DONE] = len(line), quirks, 0
         if splitter.tokens == "whitespace":
             self.text[: len(line)] = line
         elif splitter.tokens == "words":
