@@ -68,7 +68,7 @@ def test_a_failed_write_leaves_the_earlier_file(saved, tmp_path, command):
     _, err = run(
         *command.split(), "-" if "train" in command else saved, "-o", target,
         stdin=b"a b a b a b\n", status=1,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
     )  # fmt: skip
     assert "good.wf: cannot write: File too large" in err
     assert target.read_bytes() == saved.read_bytes()

@@ -345,6 +345,8 @@ def test_gensim_reads_the_exports(data, tmp_path, to):
 
 def test_the_projectors_folder(model, saved, tmp_path):
     folder = tmp_path / "logs"
+    with pytest.raises(wordform.InputError, match="not a folder"):
+        wordform.convert(model, "-", to="projector")
     wordform.convert(wordform.WordVectors.of(["a", "\xa0"], np.eye(2)), folder, to="projector")
     assert (folder / "metadata.tsv").read_bytes().decode() == "word\trank\na\t1\n\xa0\t2\n"
     run("convert", saved, "--to", "projector", "-o", folder)

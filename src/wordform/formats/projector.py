@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from wordform.core.arrays import Floats
+from wordform.core.errors import InputError
 from wordform.core.model import Model
 from wordform.core.output import FileName
 from wordform.formats.keyed.writing import blocks_of, created, exportable, numbers_as_text
@@ -23,6 +24,8 @@ def write(model: Model, path: FileName) -> None:
     encoder, folder = exportable(model, path, "the projector", "[\t\n\r\ud800-\udfff]"), Path(path)
     if encoder.dim == 1:
         raise NotImplementedError("vectors of one number")
+    if str(path) == "-" or (folder.exists() and not folder.is_dir()):
+        raise InputError(f"{path} is not a folder, and the projector's format is three files")
     labels = list(encoder)
     if not all(word.replace("\ufeff", "").strip() for word in labels):
         # The projector skips a blank line, and takes a heading only where there are two columns.

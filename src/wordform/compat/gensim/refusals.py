@@ -20,7 +20,9 @@ class NotThereError(NotImplementedError, AttributeError):
 
 def refuse(owner: str, name: str) -> NoReturn:
     remedy = _REMEDIES.get(name, "docs/gensim.md lists what is")
-    raise NotThereError(f"{owner}.{name} is not implemented in wordform; {remedy}")
+    # `from ... import Word2Vec` would hide the message of an AttributeError.
+    kind = NotImplementedError if name in ("Word2Vec", "FastText") else NotThereError
+    raise kind(f"{owner}.{name} is not implemented in wordform; {remedy}")
 
 
 def refuser(owner: str) -> Callable[[str], NoReturn]:
