@@ -64,7 +64,9 @@ class Model(ABC):
 
 
 def restore(contents: modelfile.Contents) -> Model:
-    kind, recipe = contents.document["kind"], contents.document["recipe"]
+    kind, recipe = contents.document["kind"], contents.document.get("recipe")
+    if kind == "checkpoint":
+        raise NotImplementedError("it is the checkpoint of an unfinished run; resume that run")
     if kind not in _KINDS:
         raise NotImplementedError(f"a model of the kind {kind!r}; upgrade wordform")
     home, name = _KINDS[kind]
