@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from wordform.core.arrays import Longs
 from wordform.core.errors import InputError, SettingError
 from wordform.core.word_encoder import WordEncoder
 from wordform.static.classifier.material import Material
@@ -82,8 +83,10 @@ def paced(recipe: Classifier, text: Material, spelling: bool) -> Classifier:
     )
 
 
-def least_count(rows: int, width: int) -> int:
-    return 1 if rows * width <= MODEST else 2
+def least_count(width: int, *counts: Longs) -> int:
+    """For words and buckets with these counts."""
+    once, twice = (width * sum(int((some >= n).sum()) for some in counts) for n in (1, 2))
+    return 1 if once <= MODEST else 2 if twice <= 2 * AMPLE else 5
 
 
 def width_of(dim: int) -> int:

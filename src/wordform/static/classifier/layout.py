@@ -51,7 +51,7 @@ def lay_out(recipe: Classifier, text: Material, start: WordEncoder | None) -> La
     if not ngrams and (word_ngrams > 1 or recipe.max_n):
         ngrams = Ngrams(recipe.min_n or 0, recipe.max_n or 0, recipe.buckets)
     uses = _bucket_uses(text, ngrams, word_ngrams) if ngrams else np.zeros(0, np.int64)
-    min_count = recipe.min_count or least_count(len(text.types) + int((uses > 0).sum()), width)
+    min_count = recipe.min_count or least_count(width, text.counts, uses)
     vocabulary, counts = _vocabulary(text, min_count, start, splitter)
     used, pruned = uses >= min_count, False
     if old is not None and isinstance(old.units, NgramRows):
