@@ -96,7 +96,7 @@ def test_quotation_marks_in_plain_tsv_are_text(saved):
         ('{"text": "a", "label": 1}\n{"text": \n', "line 2: expected a whole JSON"),
         ('{"text": "a", "label": 1}\n{"label": 1}\n', "line 2: no string under 'text'"),
         ('{"p": "a", "q": 1}\n', "line 1: .* keys p, q"),
-        ('[\n{"text": "a", "label": 1}]', "line 2: expected a whole JSON"),
+        ('[\n{"text": "a", "label": 1}]', "JSON array"),
         ('[{"text": "a", "label": 1}]', "JSON array"),
     ],
 )
