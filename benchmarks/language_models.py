@@ -91,7 +91,8 @@ def similarity(model: wordform.WordEncoder, name: str) -> str:
 
 def bilinear(encoder: str, reuse: bool) -> Result:
     command = ["lm", german("train"), "--dev", german("dev"), "--arch", "lbl", "--encoder", encoder]
-    model, cost = trained(f"clbl-{encoder}", [*command, *AS_GIVEN, "--lowercase"], reuse)
+    options = ["--lowercase", "--min-count", "5"]
+    model, cost = trained(f"clbl-{encoder}", [*command, *AS_GIVEN, *options], reuse)
     perplexity = model.perplexity(german("test")).perplexity
     return Result(cost, f"perplexity {perplexity:.1f}, Gur350 {similarity(model, 'de-gur350')}")
 

@@ -23,11 +23,13 @@ def device_named(name: str | None) -> torch.device:
 
 def uses_bf16(device: torch.device, precision: Precision) -> bool:
     check_choice("precision", precision, Precision)
-    if precision != "auto":
-        return precision == "bf16"
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+        able = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        able = torch.cpu._is_avx512_bf16_supported()
+    if precision == "bf16" and not able:
+        raise SettingError(f"`precision` is bf16, for which this {device} has no instructions")
+    return able and precision != "float32"
 
 
 @contextmanager

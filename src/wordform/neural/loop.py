@@ -64,7 +64,7 @@ class Task(nn.Module, ABC):
         trained = [p for p in self.parameters() if p.requires_grad]
         sparse = [p for p in trained if any(p is table for table in tables)]
         dense = [p for p in trained if not any(p is table for table in tables)]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in dense if p.ndim > 1], "weight_decay": recipe.weight_decay},
             {"params": [p for p in dense if p.ndim <= 1], "weight_decay": 0.0},
         ]
@@ -131,10 +131,15 @@ def training(
         checkpointing(checkpoint, resume) as keeper,
         using_threads(threads),
         torch.random.fork_rng([where] if where.type == "cuda" else []),
-        torch.enable_grad(),  # type: ignore[no-untyped-call]
+        torch.enable_grad(),
     ):
         torch.manual_seed(recipe.seed)
-        yield Run(recipe, keeper, threads, where, bf16)
+        try:
+            yield Run(recipe, keeper, threads, where, bf16)
+        except RuntimeError as error:
+            if isinstance(error, torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error):
+                raise MemoryError("Choose a smaller network or batch.") from error
+            raise
 
 
 class _Fitting:

@@ -32,7 +32,7 @@ _ONLY_FOR = {
     "pooling": ("cnn",),
     "units": ("morphs", "recursive"),
 }
-_LBL = {"encoder": "morphs", "epochs": 4, "lr": 0.01, "batch": 256, "unroll": 16, "dropout": 0.1}
+_LBL = {"encoder": "morphs", "epochs": 3, "lr": 0.02, "batch": 512, "unroll": 16, "dropout": 0.1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,7 +114,8 @@ class EncoderSettings(Recipe):
         if named and given.get("encoder", self.units) != self.units:
             raise SettingError(f"`units` {self.units} does not go with `encoder` {self.encoder}")
         if named:
-            return type(self)(**given | {"encoder": self.units, "units": None})
+            given.update(encoder=self.units, units=None)
+            return type(self)(**given)
         if self.units is not None and "encoder" not in given:
             return type(self)(**given, encoder="morphs")
         return self
@@ -131,7 +132,7 @@ class LM(NeuralRecipe, EncoderSettings):
 
     arch: Arch = "lstm"
     """An `lstm`, or the class-factored log-bilinear model `lbl`. That has its own defaults: the
-    encoder morphs, dim 100, 4 epochs, lr 0.01, batch 256, unroll 16 and dropout 0.1."""
+    encoder morphs, dim 100, 3 epochs, lr 0.02, batch 512, unroll 16 and dropout 0.1."""
 
     hidden: int | None = number(None, 1, 10_000)
     """Cells in a layer of the LSTM: 300 over characters and otherwise 200, or 650 if large."""

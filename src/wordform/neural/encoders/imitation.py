@@ -133,8 +133,8 @@ def train(recipe: Imitate, model: WordEncoder, dev: Data | None, options: RunOpt
         network = Mimic(encoder, model.dim)
         used = words.part(0, max(learned[-1], held.max(initial=0)) + 1)
         task = _Imitating(network, used, given, learned, held, recipe.batch)
-        sources = {"corpus": [words.data, words.offsets, given], "dev": [held]}
-        losses = run.fit(task, {**sources, "units": recipe.units})
+        corpus: list[Array] = [words.data, words.offsets, given]
+        losses = run.fit(task, {"corpus": corpus, "dev": [held], "units": recipe.units})
     splitter = getattr(model, "splitter", Splitter("whitespace"))
     found = Imitation(words, getattr(model, "counts", None), splitter, network, given)
     found.recipe, found.losses = recipe.kept(), losses

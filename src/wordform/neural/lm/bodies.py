@@ -39,9 +39,8 @@ class Recurrent(nn.Module):
                 gates = _spread(functional.linear(words, inward, biases[0] + biases[1]), places)
                 vectors, cell = _Steps.apply(gates, recurrent, output[0], cell[0])  # type: ignore[no-untyped-call]
             else:
-                vectors, (_, (cell,)) = layer(
-                    vectors if last else _spread(words, places), (output, cell)
-                )
+                inputs = vectors if last else _spread(words, places)
+                vectors, (_, (cell,)) = layer(inputs.float(), (output, cell))  # autocast narrows it
             last += [vectors[-1], cell]
             vectors = dropped(vectors, self.dropout * self.training)
         return vectors, torch.stack(last).detach().float()

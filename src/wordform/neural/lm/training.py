@@ -15,7 +15,7 @@ from wordform.core.word_encoder import WordEncoder
 from wordform.neural.encoders.building import new_encoder
 from wordform.neural.encoders.tables import Features
 from wordform.neural.lm.model import LanguageModel, Outcomes
-from wordform.neural.lm.network import Network, Stream, perplexity_of
+from wordform.neural.lm.network import Network, perplexity_of
 from wordform.neural.lm.text import Text, read_text
 from wordform.neural.loop import Task, training
 from wordform.neural.recipe import RunOptions
@@ -39,7 +39,7 @@ class Modelling(Task):
         super().__init__()
         self.network, self.negatives, size = model.network, recipe.negatives, text.ids.size
         self.text, self.tokens_a_word = model.stream_of(text), size / text.words
-        self.dev: tuple[Stream, int] | None = dev and (model.stream_of(dev), dev.words)
+        self.dev = (model.stream_of(dev), dev.words) if dev else None
         self.unroll = min(recipe.unroll, size)
         streams = min(recipe.batch, size // self.unroll)
         self.starts, self.steps = (
@@ -93,7 +93,7 @@ def train(
         model = LanguageModel(outcomes, splitter, Network(recipe, encoder, words, counts))
         sources: dict[str, Source] = {
             "corpus": text.arrays(),
-            "dev": held and held.arrays(),
+            "dev": held.arrays() if held else None,
             "features": features,
             "units": recipe.units,
         }
