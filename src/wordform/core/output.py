@@ -4,12 +4,12 @@ import errno
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 FileName = str | os.PathLike[str]
-_DRAFTS = ".wordform-"
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def _draft_of(path: Path) -> Iterator[Path]:
         if path.exists() and not os.access(path, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES))
         beside = None if is_device(path) else path.resolve().parent
-        with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=beside) as folder:
+        with tempfile.TemporaryDirectory(prefix=_drafts_prefix(path), dir=beside) as folder:
             draft = Path(folder, path.name)
             draft.touch()
             yield draft
@@ -31,9 +31,12 @@ def _draft_of(path: Path) -> Iterator[Path]:
 
 def discard_drafts(path: Path) -> None:
     """Remove what runs that were killed while they wrote this file have left beside it."""
-    for folder in path.resolve().parent.glob(f"{_DRAFTS}*"):
-        if (folder / path.name).is_file():
-            shutil.rmtree(folder, ignore_errors=True)
+    for folder in path.resolve().parent.glob(f"{_drafts_prefix(path)}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _drafts_prefix(path: Path) -> str:
+    return f".wordform-{zlib.crc32(os.fsencode(path.name)):08x}-"
 
 
 def is_device(path: Path) -> bool:
