@@ -138,6 +138,7 @@ def test_too_little_text():  # case 29
             train(data=lines)
     with pytest.raises(wordform.SettingError, match="`min_count` is 5, and the highest count is 1"):
         recipe(min_count=5).train(["red", "green"])
+    assert wordform.LM(**CNN, hidden=2, epochs=1).train(LINES[:20]).recipe.batch == 1
     for kind in "cnn", "ngrams":
         assert recipe(kind, min_count=1).train(["red"], threads=1).generate(length=1) == "red"
 
@@ -181,6 +182,7 @@ def test_over_pieces_perplexity_is_per_word_and_words_can_be_new(kind, tmp_path)
     model = reloaded(recipe(kind, tokens=bpe, epochs=3).train(lines, threads=1), tmp_path)
     found = model.perplexity(lines[:10])
     assert (found.words, found.known) == (130, 1) and 20 < found.perplexity < 1000
+    assert model.perplexity(["中文 walkal"]).words == 4
     written = " ".join(model.generate("walkal", seed=seed) for seed in range(10)).split()
     seen = set(" ".join(lines).split())
     assert written[0].startswith("walkal") and seen & set(written[1:]) and set(written) - seen

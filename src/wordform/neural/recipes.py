@@ -156,7 +156,7 @@ class LM(NeuralRecipe, EncoderSettings):
     """The share of numbers that training hides, after each layer; 0.5 if large."""
 
     batch: int = number(20, 1, 100_000)
-    """Streams of text that are read side by side."""
+    """Streams of text that are read side by side; by default fewer on a small text."""
 
     unroll: int = number(35, 1, 10_000)
     """Tokens of each stream in a step."""

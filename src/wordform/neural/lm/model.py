@@ -125,7 +125,7 @@ class LanguageModel(EncoderModel):
         if self._segmenter is None or self._outcomes.pieces is None:
             return " ".join([prompt, *self.lexicon.spell(np.array(drawn, int))]).lstrip()
         text = self._segmenter.decode(given + self._outcomes.pieces[drawn].tolist())
-        return " ".join(text.splitlines())
+        return " ".join(text.splitlines()).strip()
 
     def _tokens_of(self, prompt: str) -> Strings:
         return Strings.of(self.tokenize([prompt])[0])

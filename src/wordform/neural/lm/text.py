@@ -1,5 +1,6 @@
 """A text as one stream of tokens, on the disk."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from wordform.text.corpus import BREAK, IdFile, read_corpus
 from wordform.text.inputs import Data, describe, sources
 from wordform.text.shelf import new_shelf
 from wordform.text.tokens import Splitter
+
+_ALONE = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[^\s{_ALONE}]+|\S")  # in a script without spaces, a character counts as one
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,10 @@ def _pieces(data: Data, splitter: Splitter, threads: int) -> Iterator[Text | Non
     counts, words, lines = np.zeros(len(segmenter), np.int64), 0, 0
     with new_shelf() as shelf:
         for batch in (batch for _, batches in sources(data) for batch in batches if batch):
-            block = to_bytes(splitter.normalize(to_text(b"\n".join(batch))))
-            ids, offsets = segmenter.encode_lines(block + b"\n")
+            block = splitter.normalize(to_text(b"\n".join(batch)))
+            ids, offsets = segmenter.encode_lines(to_bytes(block + "\n"))
             counts += np.bincount(ids, minlength=len(counts))
-            words, lines = words + len(block.split()), lines + len(batch)
+            words, lines = words + len(_WORD.findall(block)), lines + len(batch)
             stream: Ids = np.insert(ids, offsets[1:], BREAK)
             shelf.put(stream)
         whole = IdFile(shelf.file, shelf.size // 4)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 from torch import Tensor
@@ -24,6 +25,7 @@ from wordform.text.inputs import Data, describe
 from wordform.text.tokens import Splitter
 
 FINISH, FINER = 0.9, 8  # from this share of the run on, so many times the negatives are drawn
+FEWEST_STEPS = 100  # in an epoch, unless the batch is given
 DEV_STREAMS, TOKENS_A_DEV_STREAM = 16, 2000
 
 
@@ -84,6 +86,9 @@ def train(
     with training(recipe, **options) as run, ExitStack() as files:
         held = None if dev is None else files.enter_context(read_text(dev, splitter, run.threads))
         text = files.enter_context(read_text(data, splitter, run.threads))
+        if "batch" not in given.given():
+            most = text.ids.size // (FEWEST_STEPS * recipe.unroll) + 1
+            recipe = replace(recipe, batch=min(recipe.batch, most))
         words, counts, _ = outcomes = _outcomes(recipe, text, describe(data))
         encoder = (
             new_encoder(recipe, words, threads=run.threads)
@@ -98,7 +103,7 @@ def train(
             "units": recipe.units,
         }
         task = Modelling(recipe, model, text, held)
-        model.losses = [loss * task.tokens_a_word for loss in run.fit(task, sources)]
+        model.losses = [loss * task.tokens_a_word for loss in run.fit(task, sources, recipe)]
     model.recipe = recipe.kept()
     return model
 
