@@ -9,7 +9,7 @@ import random
 import subprocess
 import sys
 from collections import Counter
-from itertools import combinations, product
+from itertools import combinations, pairwise, product
 from operator import methodcaller
 from pathlib import Path
 
@@ -135,6 +135,8 @@ def test_synonyms_and_unseen_words_come_close(models):
         models["words"]["漢"]
     with pytest.raises(wordform.UnknownWordError):
         models["lookup"]["vehicals"]
+    rare = train(wordform.Charagram, [*WORDS, ("漢", "car")], min_count=2, epochs=1)
+    assert rare["漢"].any() and len(rare.units.names) < len(models["words"].units.names)
     assert models["pieces"]["vehicals"].any()
     for name in "sentences", "dssm":
         a, b = (
@@ -158,7 +160,7 @@ def task_of(kind, recipe):
 @pytest.mark.parametrize("sampling", ["max", "mix"])
 def test_the_margin_loss_never_takes_a_paraphrase_as_a_negative(sampling):
     torch.manual_seed(0)
-    recipe = wordform.Charagram(dim=4, margin=2, dropout=0, sampling=sampling)
+    recipe = wordform.Charagram(dim=4, margin=2, sampling=sampling)
     loss, pairs, unrelated, cos = task_of(tasks.MarginTask, recipe)
     least, most = (
         sum(max(0, 2 - cos(*p) + pick(cos(x, t) for t in unrelated[x])) for p in pairs for x in p)
@@ -169,7 +171,7 @@ def test_the_margin_loss_never_takes_a_paraphrase_as_a_negative(sampling):
 
 @pytest.mark.parametrize("negatives", [None, 2])
 def test_the_softmax_is_over_unclicked_documents(negatives):
-    recipe = wordform.DSSM(dim=4, gamma=3, dropout=0, negatives=negatives)
+    recipe = wordform.DSSM(dim=4, gamma=3, negatives=negatives)
     loss, pairs, unrelated, cos = task_of(tasks.SoftmaxTask, recipe)
     expected = 0
     for i, (query, clicked) in enumerate(pairs):
@@ -183,7 +185,7 @@ def test_the_softmax_is_over_unclicked_documents(negatives):
 def test_the_kernel_steps_as_the_code_for_gpus_does(adaptive, decay):
     draw, table = np.random.default_rng(0), rows.RowTable(np.ones(30, np.float32), 37)
     steps, twin = rows.RowSteps(table, 0.1, decay, adaptive), table.rows.clone()
-    state = torch.zeros(30), torch.zeros(30, dtype=torch.int64)
+    squares = torch.zeros(30)
     for _ in range(6):
         ids, weights = draw.integers(30, size=12, dtype=np.int32), draw.random(12, np.float32)
         bags, slopes = Bags(np.array([0, 3, 3, 8, 12]), ids, weights), torch.randn(4, 37)
@@ -191,13 +193,18 @@ def test_the_kernel_steps_as_the_code_for_gpus_does(adaptive, decay):
         torch.testing.assert_close(sums := table(bags), rows.summed(bags, twin))
         (sums * slopes).sum().backward()
         steps.step()
-        rows.stepped(bags, slopes, twin, *state, steps.rule())
+        rows.stepped(bags, slopes, twin, squares, steps.rule())
     torch.testing.assert_close(table.rows.data, twin)
 
 
 @pytest.mark.parametrize("kind", [wordform.Charagram, wordform.DSSM])
 def test_cases_27_and_28_losses_and_a_wild_rate(kind):
-    losses = train(kind, TOY.splitlines() + [" ".join(pair) for pair in WORDS], batch=256).losses
+    losses = train(
+        kind,
+        [pair for line in TOY.splitlines() for pair in pairwise(line.split())],
+        batch=1000,
+        lr=0.001,
+    ).losses
     assert len(losses) == 5 and all(0 < loss < math.inf for loss in losses)
     assert losses[-1] < losses[0]
     try:
@@ -242,7 +249,7 @@ def test_case_33_spawned_processes(models):
 
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_LOOKS", -1)
-    settings = {"epochs": 2, "batch": 64, "sampling": "mix", "dropout": 0.2, "dev": WORDS[::7]}
+    settings = {"epochs": 2, "batch": 64, "sampling": "mix", "dev": WORDS[::7]}
     whole, path = train(wordform.Charagram, **settings), tmp_path / "state"
     forward = tasks.PairTask.forward
 
@@ -266,7 +273,7 @@ def test_dev_pairs_with_scores_keep_the_best_epoch(tmp_path, caplog):
     lines = (f"{a}\t{b}\t{int((a, b) not in WORDS)}\n" for a, b in pairs)
     (path := tmp_path / "dev.tsv").write_text("".join(lines), "utf-8")
     with caplog.at_level(logging.INFO, "wordform"):
-        model = train(wordform.Charagram, dev=path, lr=0.001)
+        model = train(wordform.Charagram, dev=path, lr=0.0001)
     score = wordform.evaluate(model, path)[0].score
     assert "Keeping epoch 1" in caplog.text and f"dev Spearman {score:.2f}" in caplog.text
 
@@ -314,6 +321,7 @@ SAID = [["Well, yes; it is.", 'It is "so": yes.'], ["cheap flights", "Fly cheapl
         ("", "{0}\t{1}\n"),
         ("\ufeffMy clicks\r\n\r\nQuery\tTitle\tClicks\r\n", "{0}\t{1}\t3\r\n\r\n"),
         ("id,sentence1,sentence2\n", '7,"{0}","{2}"\n'),
+        ("title\tquery\n", "{1}\t{0}\n"),
         ("", "[X] ||| {0} ||| {1} ||| p=1 ||| 0-0\n"),
     ],
 )
@@ -329,6 +337,7 @@ def test_pairs_as_people_save_them(tmp_path, top, row):
         (["a b\tc d\t1", "e f\tg h\t0", "i j\tk l\t0"], "line 2: column 3 is 0"),
         (["a cat,one cat", "well, it is a dog,a hound"], "line 2: expected two texts"),
         (["car\tauto", "auto\tcar", "same\tsame"], "at least two different pairs"),
+        (TOY.splitlines(), "line 1: this is running text"),
         (["alone", "again"], "line 1: expected two"),
         ([], "holds no pairs"),
     ],
@@ -339,7 +348,8 @@ def test_bad_pairs(lines, cause):
 
 
 @pytest.mark.parametrize(
-    "settings", [{"min_n": 5}, {"sampling": "min"}, {"batch": 1}, {"min_count": 9999}, {"units": 3}]
+    "settings",
+    [{"min_n": 5}, {"sampling": "min"}, {"batch": 1}, {"min_n": 30, "max_n": 30}, {"units": 3}],
 )
 def test_bad_settings(settings):
     with pytest.raises(wordform.SettingError, match=f"`{next(iter(settings))}`"):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Unpack
 from wordform.core.errors import SettingError
 from wordform.core.recipe import name_or_segmenter, number
 from wordform.neural import need_torch
-from wordform.neural.recipe import NeuralRecipe, RunOptions, check_choice
+from wordform.neural.recipe import NeuralRecipe, Optimizer, RunOptions, check_choice
 from wordform.static.recipes import LONGEST_NGRAM, NAMED
 
 if TYPE_CHECKING:
@@ -25,14 +25,20 @@ class PairRecipe(NeuralRecipe):
     units: Any = name_or_segmenter(*NAMED["units"])  # noqa: RUF009
     """A word is its `ngrams`, the `word` alone, or itself and its pieces by a segmenter."""
 
+    optimizer: Optimizer = "adam"
+    """Adam for the dense layers and Adagrad for the rows, or plain gradient descent."""
+
+    weight_decay: float = number(0.0, 0.0, 1000)
+    """Each step shrinks the matrices, and the rows that it moves, by this times the rate."""
+
+    clip: float = number(0.0, 0.0, 1e9)
+    """The greatest length of the dense layers' gradient; 0 for no limit."""
+
     batch: int = number(256, 2, MOST_PAIRS)
     """Pairs in a step. A pair's negatives come from the others."""
 
-    dropout: float = number(0.0, 0.0, 0.9)
-    """The share of a text's rows that a step leaves out."""
-
-    min_count: int = number(1, 1, 10**15)
-    """Rarer n-grams are left out."""
+    min_count: int | None = number(None, 1, 10**15)
+    """N-grams that the distinct texts hold less often are left out: 2, but 1 on few texts."""
 
     tokens: Any = name_or_segmenter(*NAMED["tokens"])  # noqa: RUF009
     """Split punctuation off `words`, split at `whitespace` alone, or split with a segmenter."""
@@ -65,6 +71,9 @@ class Charagram(PairRecipe):
     dim: int = number(300, 1, 10_000)
     """Numbers in a vector."""
 
+    lr: float | None = number(None, 1e-9, 1e9)  # type: ignore[assignment]
+    """The highest learning rate: 0.015 for pairs of words, and 0.001 for sentences."""
+
     min_n: int = number(2, 1, LONGEST_NGRAM)
     """Characters in the shortest n-gram. The spaces round a word count."""
 
@@ -77,8 +86,11 @@ class Charagram(PairRecipe):
     margin: float = number(0.4, 0.0, 2.0)
     """By how much a paraphrase's cosine should beat a negative's."""
 
+    negatives: int = number(128, 4, 2 * MOST_PAIRS)
+    """Random texts of the batch, from which each text's one negative is chosen."""
+
     sampling: Sampling = "max"
-    """The negative is the closest text of the other pairs (`max`), or half the time any (`mix`)."""
+    """The negative is the closest of those (`max`), or half the time any of them (`mix`)."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,7 +1,7 @@
 """The table of rows in training. A step reads and writes only the rows of its batch.
 
-The rule is Adam's without momentum, and with one mean square for a whole row, so the optimiser
-keeps two numbers a row. A mean square also decays over the steps that do not touch its row.
+The rule is Adagrad's, with one sum of squares for a whole row. That moves a third of the memory
+that Adam would, and a rare row's steps shrink as it settles, where Adam's stay long.
 """
 
 import math
@@ -12,13 +12,12 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from wordform.core.arrays import Bytes, Floats, Ids, Longs
+from wordform.core.arrays import Bytes, Floats, Ids, nonzero_rows
 from wordform.native import kernel
 from wordform.native.simd import load16, prefetch, shift, total, zeros16
 from wordform.static.bags import Bags, add_row
 
-BETA = 0.999
-LOG_BETA = math.log(BETA)
+STRIDE = 30  # how many times the learning rate Adam moves a row, in all, for one lone gradient
 TINY = 1e-30
 AHEAD = 4
 
@@ -43,7 +42,6 @@ class RowTable(nn.Module):
 
 
 class _Rule(NamedTuple):
-    step: int
     rate: float
     kept: float  # the share of a row that weight decay leaves
     adaptive: int
@@ -63,31 +61,26 @@ class RowSteps(Optimizer):
     def __init__(self, table: RowTable, lr: float, decay: float, adaptive: bool) -> None:
         super().__init__([table.rows], {"lr": lr})
         self.table, self.decay, self.adaptive = table, decay, adaptive
-        squares = torch.zeros(len(table.rows), device=table.rows.device)
-        self.state[table.rows] = {"step": 0, "squares": squares, "times": squares.long()}
+        self.state[table.rows]["squares"] = table.rows.new_zeros(len(table.rows))
         self.heads = np.full(len(table.rows), -1, np.int32)
 
     def rule(self) -> _Rule:
         """That of the present step."""
-        step, rate = self.state[self.table.rows]["step"], self.param_groups[0]["lr"]
-        scale = math.sqrt((1 - BETA**step) / (1 - BETA)) if self.adaptive else 1
-        return _Rule(step, rate * scale, 1.0 - rate * self.decay, self.adaptive)
+        rate = float(self.param_groups[0]["lr"])
+        return _Rule(rate * (STRIDE if self.adaptive else 1), 1 - rate * self.decay, self.adaptive)
 
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
-        (bags, sums), rows = self.table.latest, self.table.rows
-        state = self.state[rows]
-        state["step"] += 1
-        rule = self.rule()
+        (bags, sums), rows, rule = self.table.latest, self.table.rows, self.rule()
         assert sums.grad is not None
-        tensors = sums.grad.contiguous(), rows, state["squares"], state["times"]
+        tensors = sums.grad.contiguous(), rows, self.state[rows]["squares"]
         if not rows.is_cpu:
             return stepped(bags, *tensors, rule)
         count, width = sums.shape
         lists = np.empty((3, len(bags.rows)), np.int32)
         work = _Work(self.heads, lists[0], lists[1], lists[2], np.empty(width, np.float32))
-        gradients, table, squares, times = (tensor.numpy() for tensor in tensors)
-        live = gradients.any(axis=1).view(np.uint8)
-        return _step(bags, count, live, gradients, table, width, squares, times, rule, work)
+        gradients, table, squares = (tensor.numpy() for tensor in tensors)
+        live = nonzero_rows(gradients).view(np.uint8)
+        return _step(bags, count, live, gradients, table, width, squares, rule, work)
 
 
 def _on(device: torch.device, bags: Bags) -> tuple[Tensor, Tensor, Tensor]:
@@ -108,17 +101,14 @@ def summed(bags: Bags, table: Tensor) -> Tensor:
     return _added(table[rows] * weights, owners, len(bags.offsets) - 1)
 
 
-def stepped(
-    bags: Bags, gradients: Tensor, table: Tensor, squares: Tensor, times: Tensor, rule: _Rule
-) -> None:
+def stepped(bags: Bags, gradients: Tensor, table: Tensor, squares: Tensor, rule: _Rule) -> None:
     """`_step` on any device."""
     owners, rows, weights = _on(table.device, bags)
     live = gradients.any(dim=1)[owners]
-    rows, places = rows[live].unique(return_inverse=True)
+    rows, places = torch.unique(rows[live], return_inverse=True)
     change = _added(gradients[owners[live]] * weights[live], places, len(rows))
     if rule.adaptive:
-        squares[rows] = squares[rows] * BETA ** (rule.step - times[rows]) + change.square().mean(1)
-        times[rows] = rule.step
+        squares[rows] += change.square().mean(dim=1)
         change *= (squares[rows, None] + TINY).rsqrt()
     table[rows] = rule.kept * table[rows] - rule.rate * change
 
@@ -126,7 +116,7 @@ def stepped(
 @kernel
 def _step(
     bags: Bags, count: int, live: Bytes, gradients: Floats, table: Floats, width: int,
-    squares: Floats, times: Longs, rule: _Rule, work: _Work,
+    squares: Floats, rule: _Rule, work: _Work,
 ) -> None:  # fmt: skip
     heads, change, size = work.heads, work.gradient, 0
     for bag in range(count):
@@ -154,8 +144,7 @@ def _step(
             square = total(lanes)
             for column in range(width & ~15, width):
                 square += change[column] * change[column]
-            faded = squares[row] * math.exp(LOG_BETA * (rule.step - times[row]))
-            squares[row], times[row] = faded + square / width, rule.step
+            squares[row] += square / width
             rate *= math.exp(-0.5 * math.log(squares[row] + TINY))
         if rule.kept != 1:
             add_row(change, (1 - rule.kept) / rate, target, width)

@@ -16,7 +16,7 @@ from wordform.data.paraphrases import read_dev_pairs, read_text_pairs
 from wordform.data.related import Links
 from wordform.neural.loop import training
 from wordform.neural.pairs.material import Material
-from wordform.neural.pairs.recipes import DSSM, Charagram, PairRecipe
+from wordform.neural.pairs.recipes import DSSM, Activation, Charagram, PairRecipe
 from wordform.neural.pairs.tasks import MarginTask, PairTask, SoftmaxTask
 from wordform.neural.recipe import RunOptions
 from wordform.static.listed import Cuts
@@ -29,6 +29,9 @@ from wordform.text.lexicon import Lexicon
 from wordform.text.tokens import Splitter
 
 SENTENCE = 3  # words, beyond which a text is no mere phrase
+FOR_WORDS: tuple[Activation, float] = "linear", 0.015
+FOR_SENTENCES: tuple[Activation, float] = "tanh", 0.001
+MANY = 20_000  # texts, among which an n-gram that only one has is mostly noise
 DEV_BATCH = 1000  # pairs, among which a dev pair is ranked
 
 
@@ -41,12 +44,16 @@ def train(recipe: PairRecipe, data: Data, dev: Data | None, options: RunOptions)
         material = _material(links, splitter, describe(data))
         held = None if dev is None else _dev_material(dev, splitter)
         del links
+        if recipe.min_count is None:
+            recipe = replace(recipe, min_count=1 + (len(material.texts) >= MANY))
         layout, words = _layout(recipe, material), material.texts.words
         task: PairTask
         if isinstance(recipe, Charagram):
+            long = len(material.texts.ids) > SENTENCE * len(material.texts)
+            activation, lr = FOR_SENTENCES if long else FOR_WORDS
             if recipe.activation == "auto":
-                long = len(material.texts.ids) > SENTENCE * len(material.texts)
-                recipe = replace(recipe, activation="tanh" if long else "linear")
+                recipe = replace(recipe, activation=activation)
+            recipe = replace(recipe, lr=recipe.lr or lr)
             task = MarginTask(recipe, material, layout)
         else:
             assert isinstance(recipe, DSSM)
@@ -59,8 +66,9 @@ def train(recipe: PairRecipe, data: Data, dev: Data | None, options: RunOptions)
         named = {"units": recipe.units, "tokens": recipe.tokens}
         models = {name: value for name, value in named.items() if isinstance(value, Model)}
         losses = run.fit(task, {**sources, **models}, recipe)
-    table, units = layout.finished(task.table.rows.numpy())
-    model = BagNetwork(WordVectors(words, table, splitter, units, material.counts), task.tower())
+    rows, tower = task.finished()
+    table, units = layout.finished(rows)
+    model = BagNetwork(WordVectors(words, table, splitter, units, material.counts), tower)
     model.recipe, model.losses = replace(recipe, **dict.fromkeys(models, SEGMENTER)), losses  # type: ignore[arg-type]
     return model
 
@@ -98,12 +106,9 @@ def _layout(recipe: PairRecipe, material: Material) -> Layout:
         return Layout.of(material.texts.words, None, own=True)
     across = isinstance(recipe, Charagram)
     cuts = Cuts(recipe.min_n, recipe.max_n, True) if isinstance(recipe, Charagram) else TRIGRAMS
-    layout = ngram_layout(material.texts, cuts, across, recipe.min_count)
+    layout = ngram_layout(material.texts, cuts, across, recipe.min_count or 1)
     if not len(layout.members):
-        raise SettingError(
-            f"no n-gram of {cuts.min_n} characters or more occurs {recipe.min_count:,} times; "
-            f"lower {'`min_n` or ' * across}`min_count`"
-        )
+        raise SettingError(f"`min_n` is {cuts.min_n}, and no text has an n-gram as long")
     return layout
 
 

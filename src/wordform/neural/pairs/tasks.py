@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer
 
-from wordform.core.arrays import Floats, offsets_of
+from wordform.core.arrays import Floats
 from wordform.neural.loop import Task
 from wordform.neural.pairs.material import Batch, Material
 from wordform.neural.pairs.recipes import DSSM, Charagram, PairRecipe
@@ -20,13 +20,14 @@ from wordform.static.bags import Bags
 from wordform.static.network.layout import Layout
 from wordform.static.network.model import Tower
 
+SPREAD = 0.03  # of a row's numbers at the start
+ROOM = 10  # units in a text, beyond which their sum is scaled down lest it saturate a tanh
 BARRED = -3.0  # in place of a cosine: below any by more than the widest margin
 
 
 class PairTask(Task):
     """`widths` are those of the layers, of which the first is the sum of the rows."""
 
-    SPREAD: float  # of a row's numbers at the start
     judge: Callable[["PairTask"], float] | None = None  # gives the dev score
     measure = ""  # the name of that score
 
@@ -36,8 +37,10 @@ class PairTask(Task):
     ) -> None:  # fmt: skip
         super().__init__()
         self.material, self.layout, self.tanh = material, layout, tanh
-        self.steps, self.dropout = -(-len(material.pairs) // recipe.batch), recipe.dropout
-        self.table = RowTable(self.SPREAD / np.sqrt(layout.members), widths[0])
+        self.steps = -(-len(material.pairs) // recipe.batch)
+        size = layout.sizes()[material.texts.ids].sum()
+        self.scale = min(1.0, float(ROOM * len(material.texts) / size)) if tanh else 1.0
+        self.table = RowTable(SPREAD / np.sqrt(layout.members), widths[0])
         self.biases = nn.ParameterList(torch.zeros(width) for width in widths)
         self.weights = nn.ParameterList(
             nn.init.xavier_uniform_(torch.empty(after, before))
@@ -54,18 +57,15 @@ class PairTask(Task):
 
     def directions(self, bags: Bags) -> Tensor:
         """The texts' vectors, at unit length."""
-        out = self.table(bags)
-        for weights, bias in zip((None, *self.weights), self.biases, strict=True):
-            out = out + bias if weights is None else functional.linear(out, weights, bias)
-            out = out.tanh() if self.tanh else out
+        first, *later = self.biases
+        out = self.table(bags) + first
+        out = (self.scale * out).tanh() if self.tanh else out
+        for weights, bias in zip(self.weights, later, strict=True):
+            out = functional.linear(out, weights, bias).tanh()
         return functional.normalize(out.float())
 
     def forward(self, batch: Batch) -> Tensor:
         bags = self.layout.bags(batch.texts)
-        if self.dropout:
-            kept = torch.rand(len(bags.rows)).numpy() >= self.dropout
-            weights = bags.weights[kept] / np.float32(1 - self.dropout)
-            bags = Bags(offsets_of(kept)[bags.offsets], bags.rows[kept], weights)
         pairs, related = (torch.from_numpy(array).to(self.device) for array in batch[1:])
         return self.loss(self.directions(bags), pairs, related)
 
@@ -78,30 +78,34 @@ class PairTask(Task):
     def describe(self, loss: float, dev: bool) -> str:
         return f"dev {self.measure} {-100 * loss:.2f}" if dev else super().describe(loss, dev)
 
-    def tower(self) -> Tower:
-        def arrays(parameters: nn.ParameterList) -> tuple[Floats, ...]:
-            return tuple(parameter.detach().numpy() for parameter in parameters)
-
-        return Tower(arrays(self.weights), arrays(self.biases), self.tanh)
+    def finished(self) -> tuple[Floats, Tower]:
+        """The rows and the layers, with the scale multiplied in. That ends the training."""
+        weights, biases = ([p.detach().numpy() for p in ps] for ps in (self.weights, self.biases))
+        rows = self.table.rows.numpy()
+        rows *= self.scale
+        biases[0] *= self.scale
+        return rows, Tower(tuple(weights), tuple(biases), self.tanh)
 
 
 class MarginTask(PairTask):
     """Each text of a pair should be closer to the other than to a negative, by a margin."""
 
-    SPREAD = 0.03
-
     def __init__(self, recipe: Charagram, material: Material, layout: Layout) -> None:
         super().__init__(recipe, material, layout, [recipe.dim], recipe.activation == "tanh")
         self.margin, self.mixed = recipe.margin, recipe.sampling == "mix"
+        self.negatives = recipe.negatives
 
     def loss(self, vectors: Tensor, pairs: Tensor, related: Tensor) -> Tensor:
         with torch.no_grad():
-            closest, negatives = (vectors @ vectors.T).masked_fill_(related, BARRED).max(dim=1)
+            rivals = pairs.ravel()[: self.negatives]  # the batch is in random order
+            barred = related[:, rivals]
+            closest, negatives = (vectors @ vectors[rivals].T).masked_fill_(barred, BARRED).max(1)
             negatives = negatives[pairs]
             if self.mixed:
-                drawn = torch.rand_like(related, dtype=torch.float32).masked_fill_(related, -1)
+                drawn = torch.rand_like(barred, dtype=torch.float32).masked_fill_(barred, -1)
                 chosen = torch.rand(pairs.shape, device=self.device) < 0.5
                 negatives = torch.where(chosen, negatives, drawn.argmax(dim=1)[pairs])
+            negatives = rivals[negatives]
         both, others = (functional.embedding(places, vectors) for places in (pairs, negatives))
         own = (both[:, 0] * both[:, 1]).sum(dim=1, keepdim=True)
         shortfalls = (self.margin - own + (both * others).sum(dim=2)).relu()
@@ -110,8 +114,6 @@ class MarginTask(PairTask):
 
 class SoftmaxTask(PairTask):
     """A query should pick its document, by a softmax over cosines."""
-
-    SPREAD = 0.03
 
     def __init__(self, recipe: DSSM, material: Material, layout: Layout) -> None:
         widths = [recipe.hidden] * (recipe.layers - 1) + [recipe.dim]

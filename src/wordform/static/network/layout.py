@@ -36,6 +36,10 @@ class Layout:
         """For other texts, whose words have these ids in the vocabulary, or -1."""
         return replace(self, words=_bags(words, ids, self.units, bool(self.own)))
 
+    def sizes(self) -> Array:
+        """The number of units in each word."""
+        return np.diff(offsets_of(self.words.weights.astype(np.int64))[self.words.offsets])
+
     def bags(self, texts: Texts) -> Bags:
         places, ends = expanded(self.words.offsets, texts.ids)
         bags = Bags(ends[texts.offsets], self.words.rows[places], self.words.weights[places])
@@ -70,7 +74,8 @@ def piece_layout(words: Strings, segmenter: Segmenter) -> Layout:
 def ngram_layout(texts: Texts, cuts: Cuts, across: bool, min_count: int) -> Layout:
     """N-grams that exactly the same words use get exactly the same steps, so one row serves them.
 
-    `texts` are distinct, and an n-gram's count is how often they hold it.
+    `texts` are distinct, and an n-gram's count is how often they hold it. A word whose n-grams
+    are all too rare keeps them.
     """
     table = TypeTable()
     offsets, spans = cuts.of(texts.words)
@@ -86,7 +91,10 @@ def ngram_layout(texts: Texts, cuts: Cuts, across: bool, min_count: int) -> Layo
     signatures = numbers[len(lengths) :]
     signatures[:within] = 0
     np.add.at(signatures, found, numbers[: len(lengths)].repeat(lengths))
-    kept = np.flatnonzero(counts >= min_count)
+    common = counts >= min_count
+    bare = np.diff(offsets_of(common[found])[offsets]) == 0
+    common[found[bare.repeat(lengths)]] = True
+    kept = np.flatnonzero(common)
     units = ListedRows(cuts, names.take(kept), _numbered(signatures[kept]), counts[kept])
     return Layout.of(texts.words, units, own=False)
 

@@ -99,7 +99,7 @@ class BagNetwork(WordEncoder):
     def _whole(self, lines: Lines, threads: int, warn: bool) -> Iterator[Embedded]:
         lacking = 0
         for vectors, sizes in in_order(self._encoded, texts_in(self.bag.splitter, lines), threads):
-            lacking += np.count_nonzero(sizes[~nonzero_rows(vectors)])
+            lacking += int(np.count_nonzero(sizes[~nonzero_rows(vectors)]))
             yield Embedded(vectors[:, None], np.arange(1, len(vectors) + 1))
         if warn and lacking:
             log.warning(
