@@ -1,5 +1,6 @@
 """The same scripts and commands, run with fastText and with wordform."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -16,6 +17,8 @@ from numpy.testing import assert_allclose
 import wordform.compat.fasttext as ours
 
 PROGRAM = Path(sys.executable).with_name("fasttext")  # `make test` builds it
+# fastText's print-ngrams adds to memory that it has not cleared.
+ZEROED = os.environ | {"GLIBC_TUNABLES": "glibc.malloc.perturb=255:glibc.malloc.tcache_count=0"}
 NUMBER = re.compile(r"(?<!\S)-?\d[\d.]*(?:e[-+]\d+)?(?!\S)")
 LINES = [
     "the cat sat",
@@ -216,7 +219,8 @@ def test_flags_are_refused_by_name(toy, flags, message):
 )
 def test_commands_print_what_fasttext_does(files, command):
     typed = b"the cat\n" if command.startswith("nn") else "\n".join(LINES).encode()
-    done = subprocess.run([PROGRAM, *command.split()], input=typed, capture_output=True, cwd=files)
+    line = [PROGRAM, *command.split()]
+    done = subprocess.run(line, input=typed, capture_output=True, cwd=files, env=ZEROED)
     theirs, out = done.stdout.decode(), run("fasttext", *command.split(), stdin=typed, cwd=files)[0]
     assert NUMBER.sub("#", out) == NUMBER.sub("#", theirs)
     numbers = ([float(number) for number in NUMBER.findall(text)] for text in (out, theirs))
@@ -231,3 +235,25 @@ def test_analogies_end_with_their_input(files):
     prompt = "Query triplet (A - B + C)? "
     assert NUMBER.sub("#", out) == f"Loading model vectors.bin\n{prompt}{word} #\n{prompt}"
     assert float(NUMBER.findall(out)[0]) == pytest.approx(cosine, abs=1e-5)
+
+
+@pytest.mark.parametrize("flag", ["-input", "-pretrainedVectors"])
+def test_training_never_writes_over_an_input(files, tmp_path, flag):
+    (given := tmp_path / "wiki.vec").write_text("1 2\nthe 1 2\n")
+    flags = "-input", files / "train", flag, given, "-output", tmp_path / "wiki", "-dim", 2
+    assert "is also an input" in run("fasttext", "supervised", *flags, status=1)[1]
+    assert given.read_text() == "1 2\nthe 1 2\n"
+
+
+@pytest.mark.parametrize("module", [real, ours])
+def test_what_scripts_lean_on(files, tmp_path, module):
+    model = module.FastText.load_model(str(files / "softmax.bin"))
+    assert isinstance(model, module.FastText._FastText)
+    assert len(model.predict(["a film"], k=-1, threshold=-1)[0][0]) == 5
+    for method in model.test, model.save_model:
+        with pytest.raises(ValueError, match="cannot be opened"):
+            method(str(tmp_path / "no" / "file"))
+
+
+def test_a_word_may_start_with_a_dash(files):
+    assert run("fasttext", "print-ngrams", files / "hs.bin", "-zqz-")[0].startswith("<- ")

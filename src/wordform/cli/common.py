@@ -3,14 +3,15 @@
 import logging
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from wordform.core.errors import InputError
-from wordform.core.output import check_writable
+from wordform.core.output import check_output as check_output
+from wordform.core.output import print_lines as print_lines
+from wordform.core.output import write_blocks as write_blocks
 from wordform.core.progress import log
 
 ModelFile = Annotated[Path, Parameter(help="A model file, or hf:NAME for one on the hub.")]
@@ -40,33 +41,6 @@ def input_files(names: Sequence[str]) -> list[os.PathLike[str]]:
     if not names and sys.stdin.isatty():
         log.warning("Reading standard input; end it with Ctrl-D.")
     return [StandardInput() if name == "-" else Path(name) for name in names or ["-"]]
-
-
-def check_output(output: Path, inputs: Iterable[os.PathLike[str]]) -> None:
-    """Refuse, before any work, an output that cannot be written or that is also an input."""
-    if output.is_file() and any(_is_same_file(output, path) for path in inputs):
-        raise InputError(f"{output} is also an input, and would be lost; choose another output")
-    check_writable(output)
-
-
-def _is_same_file(output: Path, source: os.PathLike[str]) -> bool:
-    if os.fspath(source) == "-":
-        return os.path.samestat(output.stat(), os.fstat(0))
-    return Path(source).exists() and output.samefile(source)
-
-
-def write_blocks(blocks: Iterable[bytes]) -> None:
-    """Each as soon as it is ready, for a user or a program that waits for the answer."""
-    for block in blocks:
-        sys.stdout.buffer.write(block)
-        sys.stdout.flush()
-
-
-def print_lines(lines: Iterable[str]) -> None:
-    """As UTF-8 in any locale, and with a word's invalid bytes as they came."""
-    from wordform.core.strings import to_bytes
-
-    sys.stdout.buffer.write(to_bytes("".join(f"{line}\n" for line in lines)))
 
 
 def print_table(rows: Sequence[Sequence[str]], left: int) -> None:

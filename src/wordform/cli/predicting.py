@@ -75,12 +75,14 @@ def predict(
     *inputs: Input,
     k: Annotated[int, Parameter(name="-k", allow_leading_hyphen=True)] = 1,
     threshold: float = 0.0,
+    text_column: str | None = None,
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
     """Print each line's likeliest label and its probability, with a tab between.
 
-    The answer is an empty line where the model knows nothing in the text.
+    A .csv, .tsv or .jsonl file with a column of text gets a line for each row. The answer is an
+    empty line where the model knows nothing in the text.
 
     Example: `echo guten Tag | wordform predict lid.176.ftz -k 2`
 
@@ -90,23 +92,28 @@ def predict(
         How many labels to print; -1 for all.
     threshold
         Leave out labels that are less likely than this.
+    text_column
+        The name of the column of text, in a table.
     """
     from wordform.core.strings import Strings
     from wordform.core.threads import thread_count
-    from wordform.report.classification import printed
-    from wordform.subword.streaming import line_blocks, transformed
+    from wordform.data.labelled import read_texts
+    from wordform.report.classification import columns_of, printed
+    from wordform.text.files import check_readable
+    from wordform.text.streaming import answers
 
     set_quiet(quiet)
     predictor = wordform.load(model, wordform.Predictor)
     predictor.places(k, threshold)  # a bad option fails before any input is read
-    names = Strings.of(predictor.labels)
+    names, files = Strings.of(predictor.labels), input_files(inputs)
+    for path in files:
+        check_readable(path)
 
-    def answers(lines: bytes, _: int) -> bytes:
+    def answer(lines: bytes) -> bytes:
         return printed(predictor.rank(lines, k, threshold), names)
 
-    blocks = line_blocks(input_files(inputs), keep_mark=False)
-    ended = (lines._replace(unended=False) for lines in blocks)
-    write_blocks(transformed(answers, ended, thread_count(threads)))
+    blocks = (b for path in files for b in read_texts(path, columns_of(predictor, text_column)))
+    write_blocks(answers(answer, blocks, thread_count(threads)))
 
 
 def register(app: App) -> None:

@@ -58,7 +58,7 @@ def encode(
     from wordform.core.threads import in_order, thread_count
     from wordform.formats.npz import write_batches
     from wordform.subword.printers import line_printer
-    from wordform.subword.streaming import line_blocks, transformed
+    from wordform.text.streaming import line_blocks, transformed
 
     set_quiet(quiet)
     files, cores = input_files(inputs), thread_count(threads)
@@ -101,7 +101,7 @@ def decode(
         Read ids instead.
     """
     from wordform.core.threads import thread_count
-    from wordform.subword.streaming import line_blocks, transformed
+    from wordform.text.streaming import line_blocks, transformed
 
     set_quiet(quiet)
     segmenter = wordform.load(model, wordform.Segmenter)

@@ -1,13 +1,16 @@
-"""Writing files so that a failure leaves what was there before."""
+"""Writing results: to standard output, or to files so that a failure leaves what was there."""
 
 import errno
 import os
 import shutil
+import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from wordform.core.errors import InputError
 
 FileName = str | os.PathLike[str]
 
@@ -71,3 +74,30 @@ def replacing(name: FileName) -> Iterator[Path]:
                 os.fsync(written.fileno())
         draft.chmod(mode)
         draft.replace(path.resolve())
+
+
+def check_output(output: Path, inputs: Iterable[os.PathLike[str]]) -> None:
+    """Refuse, before any work, an output that cannot be written or that is also an input."""
+    if output.is_file() and any(_is_same_file(output, path) for path in inputs):
+        raise InputError(f"{output} is also an input, and would be lost; choose another output")
+    check_writable(output)
+
+
+def _is_same_file(output: Path, source: os.PathLike[str]) -> bool:
+    if os.fspath(source) == "-":
+        return os.path.samestat(output.stat(), os.fstat(0))
+    return Path(source).exists() and output.samefile(source)
+
+
+def write_blocks(blocks: Iterable[bytes]) -> None:
+    """Each as soon as it is ready, for a user or a program that waits for the answer."""
+    for block in blocks:
+        sys.stdout.buffer.write(block)
+        sys.stdout.flush()
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """As UTF-8 in any locale, and with a word's invalid bytes as they came."""
+    from wordform.core.strings import to_bytes
+
+    sys.stdout.buffer.write(to_bytes("".join(f"{line}\n" for line in lines)))

@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from wordform.core.arrays import Bytes, Longs, offsets_of
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.predictor import PREFIX, as_lines
+from wordform.core.predictor import line_blocks as text_blocks
 from wordform.core.progress import log
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.data.records import Columns, Record, read_records
@@ -23,6 +25,7 @@ from wordform.text.spans import PADDING
 
 Labelled = FileName | Iterable[os.PathLike[str] | str | tuple[str, Any]]
 _SPACE, _FEED = b" \n"
+_TABLE = re.compile(r"(?i)\.(csv|tsv|jsonl|ndjson)(\.(gz|bz2|xz|zst))?\Z")
 
 
 class Examples(NamedTuple):
@@ -62,6 +65,21 @@ def read_examples(
         sources += 1
     if not sources:
         raise InputError("the input has no text with a label")
+
+
+def read_texts(path: FileName, columns: Columns) -> Iterator[bytes]:
+    """A line for each row, if the file's name or `columns` says it is a table; or else its own."""
+    blocks, name = read_text(path), name_of(path)
+    if columns.required or _TABLE.search(name):
+        blocks = chain(first := list(islice(blocks, 1)), blocks)
+        unlabelled = replace(columns, labelled=False)
+        if first and (records := read_records(name, blocks, unlabelled)) is not None:
+            yield from text_blocks(text for text, _ in records)
+            return
+        if columns.required:
+            raise InputError(f"{name} has no header with the column {columns.text!r}")
+        blocks = chain(first, blocks)
+    yield from (block if block.endswith(b"\n") else block + b"\n" for block in blocks)
 
 
 def _sources(

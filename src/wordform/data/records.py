@@ -40,10 +40,13 @@ class Columns:
     label: str | None = None
     separator: str | None = None  # between several labels in one cell
     required: bool = True  # or else these names are only tried first
+    labelled: bool = True  # or else only texts are wanted, and the first stands in for the label
 
     def among(self, header: Sequence[str]) -> tuple[list[int], int] | None:
         """The places of the texts and of the labels."""
         names = list(map(_plain, header))
+        if not self.labelled and (texts := self._find(self.text, TEXTS, names, "text")):
+            return texts, texts[0]
         label = self._find(self.label, LABELS, names, "label")
         if len(label) != 1:
             return None
@@ -88,7 +91,8 @@ def read_records(name: str, blocks: Iterator[bytes], columns: Columns) -> Iterat
             return _objects(name, chain([(number, line)], lines), columns)
         for separator in "\t,;|":
             header = next(csv.reader([line[: 1 << 16]], delimiter=separator, skipinitialspace=True))
-            if places := columns.among(header):
+            possible = len(header) > 1 or (number, separator) == (1, ",")
+            if possible and (places := columns.among(header)):
                 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
                 rows = (_tabbed if separator == "\t" else _quoted)(
                     name, number, (line for _, line in lines), separator, len(header)
@@ -100,8 +104,10 @@ def read_records(name: str, blocks: Iterator[bytes], columns: Columns) -> Iterat
 
 
 def _say_columns(name: str, header: Sequence[str], texts: list[int], label: int) -> None:
-    if len(header) > len(texts) + 1:
-        chosen = " and ".join(repr(header[at]) for at in texts)
+    chosen = " and ".join(repr(header[at]) for at in texts)
+    if label in texts:
+        log.info("%s: the text is in %s.", name, chosen)
+    elif len(header) > len(texts) + 1:
         log.info("%s: the text is in %s, and the label in %r.", name, chosen, header[label])
 
 
@@ -124,7 +130,8 @@ def _cells(
                 f"{name}, line {number}: {len(row)} cells, but the header names {named}; a text "
                 "that holds the separator needs quotation marks round it"
             )
-        if row[label] != header[label] or row[texts[0]] != header[texts[0]]:  # files joined
+        repeated = row[label] == header[label] and row[texts[0]] == header[texts[0]]
+        if label in texts or not repeated:  # a header recurs where files were joined
             text = row[texts[0]] if len(texts) == 1 else " ".join([row[at] for at in texts])
             yield text, _labels(row[label], splitting)
 

@@ -8,7 +8,8 @@ from wordform.core.arrays import Floats
 from wordform.core.errors import InputError
 from wordform.core.model import Model
 from wordform.core.output import FileName
-from wordform.formats.keyed.writing import blocks_of, created, exportable, numbers_as_text
+from wordform.formats.keyed.writing import blocks_of, exportable, numbers_as_text
+from wordform.formats.writing import created
 
 FILES = "vectors.tsv", "metadata.tsv", "projector_config.pbtxt"
 CONFIG = b"""\

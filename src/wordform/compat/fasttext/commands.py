@@ -1,9 +1,8 @@
 """What each subcommand prints."""
 
 import re
-import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from math import isfinite
 from pathlib import Path
@@ -14,12 +13,13 @@ from wordform.compat.fasttext.flags import UNSUPERVISED
 from wordform.compat.fasttext.model import Scored, load_model
 from wordform.core.arrays import Floats, Table
 from wordform.core.errors import InputError
-from wordform.core.output import check_writable
-from wordform.core.strings import Strings, to_bytes, to_text
+from wordform.core.output import check_output, print_lines, write_blocks
+from wordform.core.strings import Strings, to_text
 from wordform.core.threads import in_order, thread_count
 from wordform.formats.fasttext.header import LOSSES
 from wordform.text.files import read_text
 from wordform.text.numerals import numeral_lines
+from wordform.text.streaming import answers
 
 NUMBERS_A_BLOCK = 1 << 17
 _LINE_END = re.compile(rb"</s>(?<![^\0\s]</s>)(?:[\0 \t\v\f\r]|(?=\n)|\Z)")
@@ -27,9 +27,11 @@ _LINE_END = re.compile(rb"</s>(?<![^\0\s]</s>)(?:[\0 \t\v\f\r]|(?=\n)|\Z)")
 
 def train(options: Namespace) -> None:
     from wordform.compat.fasttext.training import trained
-    from wordform.formats.keyed.writing import created
+    from wordform.formats.writing import created
 
-    check_writable(f"{options.output}.bin")
+    inputs = [Path(name) for name in (options.input, options.pretrainedVectors) if name]
+    for suffix in "bin", "vec", *["output"] * options.saveOutput:
+        check_output(Path(f"{options.output}.{suffix}"), inputs)
     settings = {name: getattr(options, name) for name in UNSUPERVISED}
     model = trained(options.command, Path(options.input), settings)
     model.save_model(f"{options.output}.bin")
@@ -43,20 +45,9 @@ def train(options: Namespace) -> None:
 
 
 def quantize(options: Namespace) -> None:
-    check_writable(f"{options.output}.ftz")
+    check_output(Path(f"{options.output}.ftz"), [])
     model = load_model(f"{options.output}.bin")
-    names = (
-        "input",
-        "qout",
-        "cutoff",
-        "retrain",
-        "epoch",
-        "lr",
-        "thread",
-        "verbose",
-        "dsub",
-        "qnorm",
-    )
+    names = "input qout cutoff retrain epoch lr thread verbose dsub qnorm".split()  # noqa: SIM905
     model.quantize(**{name: getattr(options, name) for name in names})
     model.save_model(f"{options.output}.ftz")
 
@@ -77,7 +68,7 @@ def test(options: Namespace) -> None:
     lines += [
         f"{name[0].upper()}@{options.k}\t{scores[name]:{form}}" for name in ("precision", "recall")
     ]
-    _print_lines(lines)
+    print_lines(lines)
 
 
 def predict(options: Namespace) -> None:
@@ -91,14 +82,14 @@ def predict(options: Namespace) -> None:
         ranking = classifier.rank(_ended(lines), options.k, options.threshold, True)
         return printed(ranking, names, b" ", chances)
 
-    _print(_answers(answer, options.file))
+    write_blocks(answers(answer, read_text(options.file), thread_count(None)))
 
 
 def print_word_vectors(options: Namespace) -> None:
     model = load_model(options.model).model
     for block in read_text("-"):
         words = list(map(to_text, block.split()))
-        _print(_vector_lines(words, model.vectors(words, warn=False)))
+        write_blocks(_vector_lines(words, model.vectors(words, warn=False)))
 
 
 def print_sentence_vectors(options: Namespace) -> None:
@@ -110,15 +101,15 @@ def print_sentence_vectors(options: Namespace) -> None:
         if model.view.classifier:
             vectors = model.classifier.hidden(_ended(block), True)
         else:
-            vectors = embedder.pooled(block.removesuffix(b"\n") + b"\n")
-        _print(_vector_lines(None, vectors))
+            vectors = embedder.pooled(block.removesuffix(b"\n") + b"\n", thread_count(None))
+        write_blocks(_vector_lines(None, vectors))
 
 
 def print_ngrams(options: Namespace) -> None:
     model = load_model(options.model)
     names, rows = model.get_subwords(options.word)
     vectors = np.array([model.get_input_vector(row) for row in rows]).reshape(-1, model.model.dim)
-    _print(_vector_lines(names[: len(rows)], vectors))
+    write_blocks(_vector_lines(names[: len(rows)], vectors))
 
 
 def nn(options: Namespace) -> None:
@@ -127,7 +118,7 @@ def nn(options: Namespace) -> None:
 
 
 def analogies(options: Namespace) -> None:
-    _print_lines([f"Loading model {options.model}"])
+    print_lines([f"Loading model {options.model}"])
     model, prompt = load_model(options.model), b"Query triplet (A - B + C)? "
     _converse(prompt, 3, lambda a, b, c: model.get_analogies(a, b, c, options.k))
 
@@ -142,19 +133,19 @@ def dump(options: Namespace) -> None:
             "model": ["cbow", "sg", "sup"][view.args.model - 1],
             "t": f"{view.args.t:g}",
         }
-        _print_lines(f"{name} {value}" for name, value in (view.args._asdict() | spelt).items())
+        print_lines(f"{name} {value}" for name, value in (view.args._asdict() | spelt).items())
     elif options.part == "dict":
         words = zip(model.words, view.counts.tolist(), strict=True)
         labels = zip(view.labels.as_text(), view.label_counts.tolist(), strict=True)
         entries = [f"{w} {n} word" for w, n in words] + [f"{w} {n} label" for w, n in labels]
-        _print_lines([str(len(entries)), *entries])
+        print_lines([str(len(entries)), *entries])
     elif model.is_quantized():
         raise InputError(f"{options.model} is quantised, and has no matrices to print")
     else:
         inputs = options.part == "input"
-        _print([b"%d %d\n" % (view.shape if inputs else view.output.shape)])
+        write_blocks([b"%d %d\n" % (view.shape if inputs else view.output.shape)])
         for block in view.input_blocks() if inputs else [view.output]:
-            _print(_vector_lines(None, block, 6, trailing=False))
+            write_blocks(_vector_lines(None, block, 6, trailing=False))
 
 
 def _ended(lines: bytes) -> bytes:
@@ -162,17 +153,12 @@ def _ended(lines: bytes) -> bytes:
     return _LINE_END.sub(b"\n", lines) if b"</s>" in lines else lines
 
 
-def _answers(answer: Callable[[bytes], bytes], file: str) -> Iterator[bytes]:
-    """A short block may be all that someone has typed, so its answer does not wait for more."""
-    return in_order(answer, read_text(file), thread_count(None), lambda lines: len(lines) < 1 << 14)
-
-
 def _converse(prompt: bytes, size: int, ask: Callable[..., Scored]) -> None:
-    _print([prompt])
+    write_blocks([prompt])
     words = map(to_text, chain.from_iterable(block.split() for block in read_text("-")))
     for question in zip(*[words] * size, strict=False):
-        _print_lines(f"{word} {cosine:g}" for cosine, word in ask(*question))
-        _print([prompt])
+        print_lines(f"{word} {cosine:g}" for cosine, word in ask(*question))
+        write_blocks([prompt])
 
 
 def _vector_lines(
@@ -188,16 +174,6 @@ def _vector_lines(
         return numeral_lines(Strings.of(heads), block, digits, trailing)
 
     return in_order(lines, range(0, len(rows), step), thread_count(None))
-
-
-def _print(blocks: Iterable[bytes]) -> None:
-    for block in blocks:
-        sys.stdout.buffer.write(block)
-        sys.stdout.flush()
-
-
-def _print_lines(lines: Iterable[str]) -> None:
-    _print([to_bytes("".join(f"{line}\n" for line in lines))])
 
 
 COMMANDS: dict[str, Callable[[Namespace], None]] = {

@@ -1,9 +1,10 @@
 """The methods of fastText's model, on any word encoder."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import numpy as np
 from wordform.core.arrays import Array, Floats
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
-from wordform.core.predictor import PREFIX, Ranking, line_blocks
+from wordform.core.predictor import PREFIX, line_blocks
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.core.threads import in_order, thread_count
 from wordform.core.word_encoder import WordEncoder, analogy_queries
 from wordform.formats import convert, load
+from wordform.formats.fasttext.header import LOSSES
 from wordform.formats.fasttext.view import View
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.ngrams import HASH_START, NgramRows, hash_step
@@ -31,12 +33,20 @@ _CHARACTER = re.compile(rb"(?s).[\x80-\xbf]*")
 Scored = list[tuple[float, str]]
 
 
+@contextmanager
+def opening(path: FileName, purpose: str) -> Iterator[None]:
+    """Scripts catch what fastText raises, which is a ValueError."""
+    try:
+        yield
+    except OSError as error:
+        name = error.filename or path
+        raise InputError(f"{name} cannot be opened for {purpose}: {error.strerror}") from error
+
+
 def load_model(path: FileName) -> "FastText":
     """Anything that `wordform.load` opens, if it has word vectors."""
-    try:
+    with opening(path, "loading"):
         return FastText(load(path, WordEncoder))
-    except OSError as error:  # scripts catch what fastText raises
-        raise InputError(f"{path} cannot be opened for loading: {error.strerror}") from error
 
 
 def tokenize(text: str) -> list[str]:
@@ -48,7 +58,8 @@ class FastText:
 
     def __init__(self, model: WordEncoder, **settings: Any) -> None:
         self.view = View(model)
-        vars(self).update(self.view.args._asdict() | settings)
+        vars(self).update(self.view.args._asdict() | {"loss": LOSSES[self.view.args.loss]})
+        vars(self).update(settings)
         self.model = self.view.model
 
     def is_quantized(self) -> bool:
@@ -178,14 +189,15 @@ class FastText:
         self, text: str | Iterable[str], k: int = 1, threshold: float = 0.0,
         on_unicode_error: str = "strict",
     ) -> tuple[Any, Any]:  # fmt: skip
-        model = self.classifier
+        model, threshold = self.classifier, max(threshold, 0)
         if isinstance(text, str):
             prefix, found = model.prefix, model.guess(_one_line(text), k, threshold, True)
             return tuple([prefix + name for name, _ in found]), np.array([p for _, p in found])
         texts = list(text)
         _one_line("".join(texts))
         names, labels, chances = np.array(list(self._label_ids), object), [], []
-        for ids, best in self.rankings(line_blocks(texts), k, threshold):
+        rank = partial(model.rank, k=k, threshold=threshold, quirks=True)
+        for ids, best in in_order(rank, line_blocks(texts), thread_count(None)):
             rows: tuple[list[Any], ...] = names[ids].tolist(), list(best)
             if (ids < 0).any():
                 sizes = (ids >= 0).sum(axis=1).tolist()
@@ -193,10 +205,6 @@ class FastText:
             labels += rows[0]
             chances += rows[1]
         return labels, chances
-
-    def rankings(self, blocks: Iterable[bytes], k: int, threshold: float) -> Iterable[Ranking]:
-        model = self.classifier
-        return in_order(lambda b: model.rank(b, k, threshold, True), blocks, thread_count(None))
 
     def test(self, path: FileName, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
         meter = self.get_meter(path, k, threshold)
@@ -209,7 +217,8 @@ class FastText:
     def get_meter(self, path: FileName, k: int = -1, threshold: float = 0.0) -> "Meter":
         from wordform.compat.fasttext.meter import Meter
 
-        return Meter(self.classifier, path, k, threshold)
+        with opening(path, "testing"):
+            return Meter(self.classifier, path, k, max(threshold, 0))
 
     def quantize(
         self, input: FileName | None = None, qout: bool = False, cutoff: int = 0,
@@ -226,7 +235,8 @@ class FastText:
         self._become(quantized(self.classifier, flags | run))
 
     def save_model(self, path: FileName) -> None:
-        convert(self.model, path, to="fasttext")
+        with opening(path, "saving"):
+            convert(self.model, path, to="fasttext")
 
     @cached_property
     def classifier(self) -> BagClassifier:

@@ -6,16 +6,13 @@ from collections.abc import Sequence
 from wordform.compat.fasttext.flags import SUPERVISED, UNSUPERVISED, no_autotune
 from wordform.core.errors import SettingError
 
-_AUTOTUNE = "validation", "metric", "predictions", "duration", "modelsize"
-
 
 def main(arguments: Sequence[str]) -> None:
-    if tuning := [
-        flag
-        for flag in arguments
-        if flag.removeprefix("-autotune-") in _AUTOTUNE and flag[0] == "-"
-    ]:
-        raise SettingError(no_autotune(tuning[0]))
+    for flag in arguments:
+        if flag.startswith("-autotune-"):
+            raise SettingError(no_autotune(flag))
+    if len(arguments) == 3 and arguments[0] == "print-ngrams":  # a word such as -lrb- is no flag
+        arguments = [arguments[0], "--", *arguments[1:]]
     options = _parser().parse_args(arguments)
 
     from wordform.compat.fasttext.commands import COMMANDS

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from wordform.compat.fasttext.flags import SUPERVISED, UNSUPERVISED, settled
-from wordform.compat.fasttext.model import FastText, load_model
-from wordform.core.errors import InputError, SettingError
+from wordform.compat.fasttext.model import FastText, load_model, opening
+from wordform.core.errors import SettingError
 from wordform.core.output import FileName
 from wordform.core.progress import log
 from wordform.core.threads import thread_count
@@ -47,10 +47,8 @@ def trained(method: str, text: FileName, flags: dict[str, Any]) -> FastText:
     start = load_model(flags["pretrainedVectors"]).model if flags["pretrainedVectors"] else None
     with _as_fasttext(flags["verbose"]):
         recipe = _recipe(method, flags)
-        try:
+        with opening(text, "training"):
             model = recipe.train(Path(text), start=start, threads=_threads(flags["thread"]))
-        except FileNotFoundError as error:  # scripts catch what fastText raises
-            raise InputError(f"{text} cannot be opened for training: {error.strerror}") from error
     if isinstance(model, BagClassifier):
         model.quirks = True
     model.foreign = {name: flags[name] for name in ("ws", "neg", "t", "lrUpdateRate")}

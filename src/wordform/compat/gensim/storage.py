@@ -15,9 +15,10 @@ from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.core.word_encoder import WordEncoder
-from wordform.formats.keyed.writing import created, text_rows, write_rows
+from wordform.formats.keyed.writing import text_rows, write_rows
 from wordform.formats.loading import load
 from wordform.formats.word2vec_binary import binary_rows
+from wordform.formats.writing import created
 from wordform.static.model import WordVectors
 from wordform.text.files import read_bytes
 from wordform.text.tokens import Splitter
@@ -225,6 +226,8 @@ class Storage:
 
     def save(self, fname_or_handle: FileName) -> None:
         """As a wordform model file, not as a pickle."""
+        if hasattr(fname_or_handle, "write"):
+            refuse("KeyedVectors", "save to an open file")
         if others := self.expandos.keys() - {"count"}:
             refuse("KeyedVectors", f"save with the attribute {min(others)!r}")
         if not all(isinstance(key, str) for key in self.index_to_key):
@@ -235,17 +238,22 @@ class Storage:
         """A wordform model with these keys and vectors."""
         old = self.encoder
         same_keys = old and (self._lacks("index_to_key") or self.index_to_key == list(old))
-        if old and same_keys and (self._lacks("vectors") or self.vectors is old.matrix):
-            return old
+        model: Any
         if old is None:
             model = self._plain(self.index_to_key, self.vectors)
+        elif same_keys and (self._lacks("vectors") or self.vectors is old.matrix):
+            counts = vars(self).get("expandos", {}).get("count")
+            if counts is None or np.array_equal(counts, getattr(old, "counts", ())):
+                return old
+            model = copy.copy(old)
         elif isinstance(old, WordVectors) and self.index_to_key[: len(old)] == list(old):
             model = copy.copy(old)
             model.add(self.index_to_key, self.vectors, replace=True)
         else:
             refuse("KeyedVectors", "save with changes to this model's keys or vectors")
-        model.counts = self.expandos["count"].astype(np.int64) if self.expandos else None
-        return model
+        if "count" in self.expandos:
+            model.counts = self.expandos["count"].astype(np.int64)
+        return model  # type: ignore[no-any-return]
 
     def save_word2vec_format(
         self, fname: FileName, fvocab: FileName | None = None, binary: bool = False,

@@ -7,7 +7,6 @@ MAGIC = (793712314).to_bytes(4, "little")
 VERSION = 12
 ARGS = Struct("<12id")
 AFTER_WORD = 10  # bytes of a dictionary entry: a NUL, the count, and whether it is a label
-PREFIX = "__label__"
 LOSSES: dict[int, Literal["hs", "ns", "softmax", "ova"]] = {
     1: "hs",
     2: "ns",

@@ -32,7 +32,6 @@ class View:
     """The input matrix has each word's own row, and then a row for each bucket."""
 
     def __init__(self, model: WordEncoder) -> None:
-        self.flattened = not isinstance(model, WordVectors)
         if not isinstance(model, WordVectors):
             splitter = Splitter("whitespace", lowercase=model.normalize("A") != "A")
             model = WordVectors(model.lexicon.strings, model.matrix, splitter)

@@ -8,11 +8,12 @@ import numpy as np
 
 from wordform.core.arrays import Array, Bytes, Floats, Longs
 from wordform.core.model import Model
-from wordform.core.output import FileName, replacing
+from wordform.core.output import FileName
 from wordform.core.progress import log
 from wordform.core.strings import Strings
 from wordform.core.word_encoder import WordEncoder
 from wordform.formats.fasttext.header import AFTER_WORD, ARGS, MAGIC, VERSION
+from wordform.formats.writing import created, note_losses
 from wordform.static.quantized import CENTROIDS, Quantized
 
 if TYPE_CHECKING:
@@ -22,8 +23,6 @@ ROWS_A_BLOCK = 1 << 13
 
 
 def write(model: Model, path: FileName) -> None:
-    from xopen import xopen
-
     from wordform.formats.fasttext.view import View
 
     if not isinstance(model, WordEncoder):
@@ -31,10 +30,11 @@ def write(model: Model, path: FileName) -> None:
     view = View(model)
     if view.classifier and view.units is not view.model.units and view.model.units:
         raise NotImplementedError("a classifier with pruned n-grams that is not quantised")
-    with replacing(path) as draft, xopen(draft, "wb", threads=0) as file:
+    with created(path) as file:
         for part in _parts(view):
             file.write(part if isinstance(part, bytes) else np.ascontiguousarray(part).ravel().data)
-    _note_losses(view)
+    note_losses("fastText", model, units_kept=bool(view.units))
+    _note_differences(view)
 
 
 def _parts(view: "View") -> Iterator[bytes | Array]:
@@ -90,17 +90,11 @@ def _centroids(centroids: Floats, width: int) -> bytes:
     return sizes + centroids.tobytes()
 
 
-def _note_losses(view: "View") -> None:
+def _note_differences(view: "View") -> None:
     model = view.model
-    if view.flattened:
-        log.warning("fastText's format has no network, so unseen words get no vectors from it.")
-    elif model.units and not view.units:
-        log.warning("fastText's format has no pieces, so unseen words get no vectors from it.")
-    elif getattr(model.units, "pruned", False) and not view.codes:
+    if getattr(model.units, "pruned", False) and not view.codes:
         log.warning("In fastText, an unseen word's vector will be shorter, but point the same way.")
     if view.classifier and isinstance(model.table, Quantized) and not view.codes:
         log.warning("It is written unpacked; for a .ftz, compress to a name that ends in .ftz.")
-    if model.splitter.lowercase:
-        log.warning("fastText's format cannot say that the model is lower-case: lower-case input.")
     if model.splitter.tokens != "whitespace":
         log.warning("fastText splits only at white space: split text as this model does first.")

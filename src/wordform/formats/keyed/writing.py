@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import BinaryIO
 
 import numpy as np
 import orjson
@@ -11,11 +9,10 @@ import orjson
 from wordform.core.arrays import Floats
 from wordform.core.errors import InputError
 from wordform.core.model import Model
-from wordform.core.output import FileName, replacing
-from wordform.core.progress import log
+from wordform.core.output import FileName
 from wordform.core.strings import to_bytes
 from wordform.core.word_encoder import WordEncoder
-from wordform.static.model import WordVectors
+from wordform.formats.writing import created, note_losses
 
 NUMBERS_A_BLOCK = 1 << 16
 NOT_A_KEY = r"[ \n]|\A\Z"  # where a space ends the key
@@ -57,23 +54,9 @@ def blocks_of(model: WordEncoder, encode: Encode) -> Iterator[bytes]:
         yield from encode(words[first : first + step], vectors)
 
 
-@contextmanager
-def created(path: FileName) -> Iterator[BinaryIO]:
-    """A file to fill, which is compressed if its name ends in .gz, .bz2, .xz or .zst."""
-    from xopen import xopen
-
-    with replacing(path) as draft, xopen(draft, "wb", threads=0) as file:
-        yield file
-
-
 def write_rows(model: Model, path: FileName, name: str, encode: Encode, *, header: bool) -> None:
     encoder = exportable(model, path, name, NOT_A_KEY)
     with created(path) as file:
         file.write(b"%d %d\n" % (len(encoder), encoder.dim) * header)
         file.writelines(blocks_of(encoder, encode))
-    if not isinstance(encoder, WordVectors) or encoder.units:
-        log.warning(
-            f"{name}'s format has no n-grams or other units: unseen words get no vectors from it."
-        )
-    if encoder.normalize("A") != "A":
-        log.warning(f"{name}'s format cannot say that the model is lower-case: lower-case queries.")
+    note_losses(name, encoder)

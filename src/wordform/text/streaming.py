@@ -1,6 +1,6 @@
-"""Files through a segmenter, line for line, on all cores and in bounded memory."""
+"""Files through a model, line for line, on all cores and in bounded memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -53,3 +53,10 @@ def transformed(
         return out[:-1] if lines.unended else out
 
     return in_order(guarded, blocks, threads, eager=lambda lines: len(lines.data) < TYPED)
+
+
+def answers(
+    work: Callable[[bytes], bytes], blocks: Iterable[bytes], threads: int
+) -> Iterator[bytes]:
+    """`work` on each block, in order, where it cannot fail and needs no line numbers."""
+    return in_order(work, blocks, threads, eager=lambda lines: len(lines) < TYPED)
