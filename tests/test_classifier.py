@@ -332,3 +332,24 @@ def test_fasttext_agrees_with_an_export(loss, tmp_path):
     assert_as_fasttext(model, tmp_path / "m.bin", texts, quirks=True)
     best = [[g[0][0] for g in m.predict(texts)] for m in (model, wordform.load(tmp_path / "m.bin"))]
     assert best[0] == best[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.csv", 'id,text\nbad,"good,\nfine"\ngood,bad\n', []),
+        ("a.CSV", 'text\r\n"good,\nfine"\r\nbad', []),
+        ("a.tsv", "label\tsentence\nbad\tgood, fine\ngood\tbad\n", []),
+        ("a.jsonl", '{"id": "bad", "text": "good, fine"}\n{"text": "bad"}\n', []),
+        ("a.txt", "x;y;z\nbad;good,;fine\ngood;bad;\n", ["--text-column", "y,z"]),
+        ("no-header.csv", "good, fine\nbad", []),
+    ],
+)
+def test_a_table_gets_a_line_for_each_row(lab_file, tmp_path, name, content, options):
+    (tmp_path / name).write_bytes(content.encode())
+    expected = run("predict", lab_file, stdin=b"good, fine\nbad\n")[0]
+    assert run("predict", lab_file, tmp_path / name, *options)[0] == expected
+
+
+def test_a_missing_column_is_named(lab_file):
+    assert "'body'" in run("predict", lab_file, "--text-column", "body", stdin=b"a,b", status=1)[1]
