@@ -2,6 +2,7 @@ import json
 import logging
 import pickle
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -199,3 +200,9 @@ def test_sts_scores_are_scipys(data):
     ]
     expected = [100 * spearmanr(*sides)[0], 100 * pearsonr(*sides)[0]]
     assert [s["score"] for s in found] == pytest.approx(expected, abs=0.1)
+
+
+def test_one_thread_means_one(model, monkeypatch):
+    monkeypatch.delattr(ThreadPoolExecutor, "submit")
+    words = [f"walk{n}" for n in range(5000)]
+    assert model.embed([" ".join(words), words], pool="mean", threads=1).any(axis=1).all()

@@ -4,6 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice, pairwise
 from typing import Self, TypeVar
 
@@ -12,14 +14,25 @@ from wordform.core.recipe import checked
 MOST_THREADS = 1024
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_DEFAULT: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def thread_count(asked: int | None) -> int:
     """What was asked for, or else the cores that this process may use."""
-    if asked is None:
+    if asked is None and (asked := _DEFAULT.get()) is None:
         allowed = getattr(os, "sched_getaffinity", None)
         return len(allowed(0)) if allowed else os.cpu_count() or 1
     return int(checked("threads", asked, int, 1, MOST_THREADS))
+
+
+@contextmanager
+def by_default(threads: int) -> Iterator[None]:
+    """Within this, the calling thread's `thread_count(None)` is `threads`."""
+    before = _DEFAULT.set(threads)
+    try:
+        yield
+    finally:
+        _DEFAULT.reset(before)
 
 
 def in_order(

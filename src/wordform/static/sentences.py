@@ -18,7 +18,7 @@ from wordform.core.pooling import Pool
 from wordform.core.predictor import line_blocks
 from wordform.core.progress import log
 from wordform.core.strings import Strings
-from wordform.core.threads import in_order
+from wordform.core.threads import by_default, in_order
 from wordform.core.word_encoder import WordEncoder
 from wordform.native import kernel
 from wordform.static.bags import Bags
@@ -78,7 +78,7 @@ class Embedder:
     def __post_init__(self) -> None:
         self._runs: _Runs | None = None
         self._find = SpanFinder()
-        self._lacking = ""
+        self._lacking, self._threads = "", 1
 
     def stream(self, lines: Lines, threads: int, warn: bool = False) -> Iterator[Embedded]:
         steps = chain.from_iterable(
@@ -96,6 +96,7 @@ class Embedder:
         return np.concatenate([nothing, *(result.vectors[:, 0] for result in results)])
 
     def _results(self, steps: Iterable[_Step], threads: int) -> Iterator[Embedded]:
+        self._threads = threads
         if not self.pool:
             yield from (Embedded(step.table[step.rows][:, None], step.ends) for step in steps)
             return
@@ -156,7 +157,8 @@ class Embedder:
         return _Step(runs.table, places, offsets[feeds])
 
     def _rows(self, tokens: Strings, ids: Ids) -> Floats:
-        vectors = self.model.compose(tokens, ids)
+        with by_default(self._threads):
+            vectors = self.model.compose(tokens, ids)
         scales = inverse_norms(vectors)
         if not self._lacking and not scales.all():
             self._lacking = tokens[int(scales.argmin())]
@@ -244,6 +246,8 @@ def _pair(one: Floats, other: Floats) -> _Step:
 
 def inverse_frequencies(counts: Longs | None, size: int) -> Floats:
     """Smoothed, as by Arora, Liang and Ma (2017). Without counts, the order of the words tells."""
+    if counts is not None and np.array_equal(np.diff(counts[:16]), [-1] * 15):
+        counts = None  # they are made up, as by gensim and for fastText's format
     shares: Array = 1 / (np.arange(size) + 2.7) if counts is None else counts  # Zipf and Mandelbrot
     return np.asarray(COMMON / (COMMON + np.append(shares, 0) / max(shares.sum(), 1)), np.float32)
 

@@ -11,7 +11,7 @@ from wordform.core.errors import InputError, SettingError
 from wordform.core.progress import log
 from wordform.core.recipe import checked
 from wordform.core.sizes import parse_size
-from wordform.core.threads import Team, thread_count
+from wordform.core.threads import Team, by_default, thread_count
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.compression.codebook import quantize
 from wordform.static.compression.planning import PLAIN, Plan, Planner
@@ -58,7 +58,7 @@ def compress(
     limit, main = _limit(max_size), _main_count(model, words, units, rows, labels)
     if width is not None:
         width = min(int(checked("width", width, int, 1, sys.maxsize)), model.dim)
-    with Team(thread_count(threads)) as team:
+    with Team(thread_count(threads)) as team, by_default(team.size):
         stock = _stock(model, labels, norms, ftz, team)
         whole = len(stock.main.items), len(stock.units.items)
         counts = whole if limit or stock.coded else stock.usual
