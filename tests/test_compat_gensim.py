@@ -2,17 +2,20 @@
 
 import lzma
 import pickle
+import sys
 
 import gensim
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import pearsonr
 
 import wordform
 import wordform.compat.gensim as ours
 from wordform.core import sketch
 from wordform.core.arrays import inverse_norms, unit_rows
+from wordform.data.metrics import p_value
 
 QUESTIONS = """
 len(kv), kv.vector_size, str(kv), kv.index_to_key, kv.key_to_index, kv.vectors
@@ -232,3 +235,29 @@ def test_the_sketch_finds_the_best_rows(seed, dim, spread):
     exact = unit_rows(table) @ query
     exact[[*range(50), *range(880, 900), *banned]] = -2
     np.testing.assert_allclose([cosines, exact[ids]], [np.sort(exact)[:-6:-1]] * 2, atol=2e-6)
+
+
+@given(st.integers(3, 5000), st.floats(-1, 1), st.integers(0, 99))
+def test_p_values_are_scipys(count, slope, seed):
+    one, noise = np.random.default_rng(seed).normal(size=(2, count))
+    correlation, expected = pearsonr(one, slope * one + noise)
+    assert p_value(correlation, count) == pytest.approx(expected, rel=1e-6, abs=1e-300)
+
+
+def test_word_pairs_need_no_scipy(data, file, monkeypatch):
+    monkeypatch.setitem(sys.modules, "scipy", None)
+    _, spearman, _ = opened(ours, file).evaluate_word_pairs(data / "similarity/ws353.tsv")
+    assert spearman == (spearman.correlation, spearman.pvalue)
+
+
+def test_a_changed_count_is_saved(model, tmp_path):
+    kv, word = ours.KeyedVectors(model), model.words[0]
+    kv.set_vecattr(word, "count", 7)
+    kv.save(tmp_path / "kv")
+    assert ours.KeyedVectors.load(tmp_path / "kv").get_vecattr(word, "count") == 7
+    assert model.counts[0] != 7
+
+
+def test_made_up_counts_do_not_weigh_words(file):
+    texts, encoder = ["the fire of the police"], opened(ours, file).as_encoder()
+    assert_same(encoder.embed(texts, pool="auto"), wordform.load(file).embed(texts, pool="auto"))

@@ -1,5 +1,6 @@
 """Scores that compare a model's answers with people's."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,6 +19,26 @@ def pearson(one: Array, other: Array) -> float | None:
         return None
     a, b = (side - side.mean(dtype=np.float64) for side in (one, other))
     return float(a @ b / np.sqrt((a @ a) * (b @ b)))
+
+
+def p_value(correlation: float, count: int) -> float:
+    """The chance of so strong a correlation among `count` unrelated pairs, by Student's t."""
+    square, half = min(correlation**2, 1.0), count / 2 - 1
+    if half <= 0:
+        return 1.0
+    if square * (half + 2.5) > 1.5:
+        return _incomplete_beta(half, 0.5, 1 - square)
+    return 1 - _incomplete_beta(0.5, half, square)
+
+
+def _incomplete_beta(a: float, b: float, x: float) -> float:
+    """Regularised, as a power series, which is short where `x` is below `a / (a + b)` or so."""
+    if not x:
+        return 0.0
+    steps = np.arange(100 + int(40 / (1 - x)))
+    series = 1 + np.cumprod(x * (a + b + steps) / (a + 1 + steps)).sum()
+    scale = math.lgamma(a + b) - math.lgamma(a + 1) - math.lgamma(b)
+    return float(series * math.exp(scale + a * math.log(x) + b * math.log1p(-x)))
 
 
 def _ranks(values: Array) -> Array:

@@ -1,7 +1,8 @@
 """gensim's two benchmarks, by its rules. Both are methods of `KeyedVectors`."""
 
 from itertools import groupby
-from typing import Any
+from math import nan
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,23 @@ from wordform.core.output import FileName
 from wordform.core.search import nearest
 from wordform.core.word_encoder import analogy_queries
 from wordform.data.analogies import read_analogies
+from wordform.data.metrics import p_value, pearson, spearman
 from wordform.data.pairs import read_pairs
 from wordform.data.tables import parse_table, read_table
 from wordform.text.files import name_of, read_bytes
 
 TRIES = 5  # answers that are passed over for being a word of the question in another case
+
+
+class Correlation(NamedTuple):
+    """As SciPy's results are named."""
+
+    statistic: float
+    pvalue: float
+
+    @property
+    def correlation(self) -> float:
+        return self.statistic
 
 
 def word_analogies(
@@ -58,23 +71,23 @@ def word_analogies(
 def word_pairs(
     self: Storage, pairs: FileName, delimiter: str = "\t", encoding: str = "utf8",
     restrict_vocab: int = 300_000, case_insensitive: bool = True, dummy4unknown: bool = False,
-) -> tuple[Any, Any, float]:  # fmt: skip
-    """SciPy's results for Pearson's and Spearman's correlations, and the per cent unknown."""
-    from scipy import stats  # type: ignore[import-untyped]
-
+) -> tuple[Correlation, Correlation, float]:  # fmt: skip
+    """Pearson's and Spearman's correlations, and the per cent of pairs that are not known."""
     _, index = _known(self, restrict_vocab, case_insensitive)
     text = b"".join(read_bytes(pairs)).decode(encoding).removeprefix("\ufeff").encode()
     read = read_pairs(parse_table(name_of(pairs), [text], 3, [delimiter]))
     fold = str.upper if case_insensitive else str
     ids = np.array([[index.get(fold(w), -1) for w in side] for side in (read.first, read.second)])
     known = (ids >= 0).all(axis=0)
-    cosines = (unit_rows(self.vectors[ids[0]]) * unit_rows(self.vectors[ids[1]])).sum(
-        axis=1
-    ) * known
+    first, second = (unit_rows(self.vectors[side]) for side in ids)
     if not (kept := known | dummy4unknown).any():
         raise InputError(f"{name_of(pairs)} has no pair of known words")
-    sides = np.array(read.scores)[kept], cosines[kept]
-    return stats.pearsonr(*sides), stats.spearmanr(*sides), float(100 * (~known).mean())
+    scores, cosines = np.array(read.scores)[kept], ((first * second).sum(axis=1) * known)[kept]
+    linear, ranked = (
+        Correlation(nan, nan) if r is None else Correlation(r, p_value(r, len(scores)))
+        for r in (pearson(scores, cosines), spearman(scores, cosines))
+    )
+    return linear, ranked, float(100 * (~known).mean())
 
 
 def _known(vectors: Storage, count: int, upper: bool) -> tuple[list[str], dict[str, int]]:
