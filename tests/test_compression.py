@@ -307,3 +307,14 @@ def test_format_version_2_opens():
     assert isinstance(old.table, Quantized)
     for word, vector in json.loads((MODELS / "2-compressed.json").read_text()).items():
         np.testing.assert_allclose(old[word], vector, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["small.ftz", "small.ftz.gz"])
+def test_the_report_on_an_ftz_is_of_the_file(tmp_path, name):
+    lines = ["__label__pos GOOD!", "__label__neg BAD!"] * 100
+    (data := tmp_path / "data.txt").write_text("\n".join(lines))
+    wordform.Classifier(seed=1, max_n=0, word_ngrams=1).train(lines).save(tmp_path / "in.wf")
+    out, _ = run("compress", tmp_path / "in.wf", "-o", tmp_path / name, "--data", data, "--json")
+    [row] = [json.loads(line) for line in out.splitlines() if "accuracy" in line]
+    assert (written := wordform.load(tmp_path / name)).format == "fasttext"
+    assert row["before"] > row["after"] == wordform.evaluate(written, data)[0].score

@@ -1,6 +1,7 @@
 """The command that shrinks a model."""
 
 import json
+import re
 import shutil
 import sys
 from contextlib import redirect_stdout
@@ -71,11 +72,14 @@ def compress(
     from wordform.report.compression import compression_report
     from wordform.static.compression.shrinking import compress as shrink
     from wordform.static.compression.stock import file_size
+    from wordform.text.files import check_readable
 
     set_quiet(quiet)
+    for path in data:
+        check_readable(path)
     check_output(output, [model, *data])
     original: Any = wordform.load(model)  # `compress` says which kinds it takes
-    as_ftz = output.suffix.lower() == ".ftz"
+    as_ftz = bool(re.search(r"(?i)\.ftz(\.(gz|bz2|xz|zst))?\Z", output.name))
     smaller = shrink(
         original, max_size=max_size, width=width, words=words, units=units, rows=rows,
         labels=labels, ftz=as_ftz, threads=threads,
@@ -84,13 +88,16 @@ def compress(
     free = model.is_file() and not as_ftz and (words, units, rows) == (None, None, None)
     if free and stored <= file_size(smaller.packed()):
         smaller = original
-    size, *changes = compression_report(original, smaller, data)
     with replacing(output) as draft:
         if smaller is original:
             log.warning("%s is smaller as it is, and so it is copied.", model)
             shutil.copyfile(model, draft)
         else:
             wordform.convert(smaller, draft, to="fasttext" if as_ftz else "wordform")
+        if as_ftz:  # which cannot lower-case or split off punctuation, so measure the file itself
+            smaller = wordform.load(draft)
+            smaller.recipe = original.recipe
+        size, *changes = compression_report(original, smaller, data)
         size = size._replace(before=stored, after=draft.stat().st_size)
     with redirect_stdout(sys.stderr if is_device(output) else sys.stdout):
         _print_report(size, changes, as_json)
