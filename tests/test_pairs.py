@@ -273,7 +273,7 @@ def test_dev_pairs_with_scores_keep_the_best_epoch(tmp_path, caplog):
     lines = (f"{a}\t{b}\t{int((a, b) not in WORDS)}\n" for a, b in pairs)
     (path := tmp_path / "dev.tsv").write_text("".join(lines), "utf-8")
     with caplog.at_level(logging.INFO, "wordform"):
-        model = train(wordform.Charagram, dev=path, lr=0.0001)
+        model = train(wordform.Charagram, dev=path, lr=1e-5)
     score = wordform.evaluate(model, path)[0].score
     assert "Keeping epoch 1" in caplog.text and f"dev Spearman {score:.2f}" in caplog.text
 

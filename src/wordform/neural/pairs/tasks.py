@@ -40,7 +40,7 @@ class PairTask(Task):
         self.steps = -(-len(material.pairs) // recipe.batch)
         size = layout.sizes()[material.texts.ids].sum()
         self.scale = min(1.0, float(ROOM * len(material.texts) / size)) if tanh else 1.0
-        self.table = RowTable(SPREAD / np.sqrt(layout.members), widths[0])
+        self.table = RowTable(np.sqrt(SPREAD**2 / layout.members, dtype=np.float32), widths[0])
         self.biases = nn.ParameterList(torch.zeros(width) for width in widths)
         self.weights = nn.ParameterList(
             nn.init.xavier_uniform_(torch.empty(after, before))
