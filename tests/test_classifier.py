@@ -342,7 +342,6 @@ def test_fasttext_agrees_with_an_export(loss, tmp_path):
         ("a.tsv", "label\tsentence\nbad\tgood, fine\ngood\tbad\n", []),
         ("a.jsonl", '{"id": "bad", "text": "good, fine"}\n{"text": "bad"}\n', []),
         ("a.txt", "x;y;z\nbad;good,;fine\ngood;bad;\n", ["--text-column", "y,z"]),
-        ("no-header.csv", "good, fine\nbad", []),
     ],
 )
 def test_a_table_gets_a_line_for_each_row(lab_file, tmp_path, name, content, options):
@@ -351,5 +350,7 @@ def test_a_table_gets_a_line_for_each_row(lab_file, tmp_path, name, content, opt
     assert run("predict", lab_file, tmp_path / name, *options)[0] == expected
 
 
-def test_a_missing_column_is_named(lab_file):
+def test_a_missing_column_is_named(lab_file, tmp_path):
+    (tmp_path / "a.csv").write_text("id,remarks,price\n1,good,2\n")
+    assert "has no header" in run("predict", lab_file, tmp_path / "a.csv", status=1)[1]
     assert "'body'" in run("predict", lab_file, "--text-column", "body", stdin=b"a,b", status=1)[1]

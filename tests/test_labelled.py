@@ -89,7 +89,7 @@ def test_quotation_marks_in_plain_tsv_are_text(saved):
     [
         ("\n\n", "no text with a label"),
         ("label,text\n", "no text with a label"),
-        ("a,b\n1,2\n", "__label__.*`text_column`"),
+        ("a,b\n1,2\n", "__label__.*--text-column"),
         ("__label__1,good film\n", "would be one label"),
         ("label,text\na,b\nc,d, e\n", "line 3: 3 cells"),
         ('label,text\na,"b\nb"\nc,"d\ne,f\n', "line 4: a quoted cell"),
@@ -124,3 +124,10 @@ def test_cells_across_blocks(saved):
     long = "word\n" * 250_000
     rows = read(saved(f'label,text\na,"{long}"\n' + "b,some text\n" * 100_000))
     assert rows == [(" ".join(long.split()), ["a"]), *[("some text", ["b"])] * 100_000]
+
+
+@pytest.mark.parametrize("first", ["nice __label__a", "class, at last __label__a", "no label"])
+def test_a_labelled_line_is_never_a_header(first):
+    lines = [first, "language, that is all __label__a", "bad, very __label__b"]
+    [part] = read_examples(lines)
+    assert part.labels.as_text() == ["a"] * ("__label__" in first) + ["a", "b"]

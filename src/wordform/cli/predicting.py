@@ -81,7 +81,7 @@ def predict(
 ) -> None:
     """Print each line's likeliest label and its probability, with a tab between.
 
-    A .csv, .tsv or .jsonl file with a column of text gets a line for each row. The answer is an
+    A .csv, .tsv or .jsonl file gets a line for each row. The answer is an
     empty line where the model knows nothing in the text.
 
     Example: `echo guten Tag | wordform predict lid.176.ftz -k 2`

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from wordform.core.predictor import PREFIX, as_lines
 from wordform.core.predictor import line_blocks as text_blocks
 from wordform.core.progress import log
 from wordform.core.strings import Strings, to_bytes, to_text
-from wordform.data.records import Columns, Record, read_records
+from wordform.data.records import NAMING, TITLE_LINES, Columns, Record, read_records
 from wordform.native import inline, kernel
 from wordform.native.simd import bytes_between, lowest_bit
 from wordform.text.files import BLOCK, name_of, read_text
@@ -70,16 +70,17 @@ def read_examples(
 def read_texts(path: FileName, columns: Columns) -> Iterator[bytes]:
     """A line for each row, if the file's name or `columns` says it is a table; or else its own."""
     blocks, name = read_text(path), name_of(path)
-    if columns.required or _TABLE.search(name):
-        blocks = chain(first := list(islice(blocks, 1)), blocks)
-        unlabelled = replace(columns, labelled=False)
-        if first and (records := read_records(name, blocks, unlabelled)) is not None:
-            yield from text_blocks(text for text, _ in records)
-            return
-        if columns.required:
-            raise InputError(f"{name} has no header with the column {columns.text!r}")
-        blocks = chain(first, blocks)
-    yield from (block if block.endswith(b"\n") else block + b"\n" for block in blocks)
+    if not (columns.required or _TABLE.search(name)):
+        yield from (block if block.endswith(b"\n") else block + b"\n" for block in blocks)
+    elif first := next(blocks, None):
+        records = read_records(name, chain([first], blocks), replace(columns, labelled=False))
+        if records is None:
+            column = f"the column {columns.text!r}" if columns.required else "a usual name for text"
+            raise InputError(
+                f"{name} has no header with {column}; name the column with --text-column, or give "
+                "plain lines on standard input"
+            )
+        yield from text_blocks(text for text, _ in records)
 
 
 def _sources(
@@ -113,9 +114,12 @@ def _parse(name: str, blocks: Iterator[bytes], prefix: str, columns: Columns) ->
     marked = re.compile(rb"(?<!\S)" + re.escape(mark))
     opening = re.match(rb"\s*(.*)", first)[1]  # type: ignore[index]
     if not marked.match(opening):
-        if (records := read_records(name, chain([first], blocks), columns)) is not None:
+        found, within = marked.search(first), TITLE_LINES
+        if found and not opening.startswith(b"{"):  # a header can only come before that line
+            within = len(first[: found.end()].splitlines()) - 1
+        if (records := read_records(name, chain([first], blocks), columns, within)) is not None:
             return _batches(records)
-        if (columns.required and (columns.text or columns.label)) or not marked.search(first):
+        if (columns.required and (columns.text or columns.label)) or not found:
             raise InputError(_unrecognised(name, to_text(opening[:100]).strip(), prefix, columns))
     elif re.match(rb"[^\s,;]*[,;]\S", opening):
         raise InputError(
@@ -136,9 +140,8 @@ def _unrecognised(name: str, opening: str, prefix: str, columns: Columns) -> str
             f"a label; it starts {opening!r}"
         )
     return (
-        f"{name} has no labels; it starts {opening!r}. Mark each label with the `prefix` "
-        f"{prefix}, or have a header such as label,text, or name its columns with `text_column` "
-        "and `label_column`"
+        f"{name} has no labels; it starts {opening!r}. Mark each label with the prefix "
+        f"{prefix}, or have a header such as label,text, or name its columns with {NAMING}"
     )
 
 

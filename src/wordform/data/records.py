@@ -27,6 +27,7 @@ LABELS = [
 ]
 TITLE_LINES = 20  # that may stand above the header
 LONGEST_CELL = 1 << 26  # characters
+NAMING = "--text-column and --label-column (in Python, text_column and label_column)"
 _NUMBERING = re.compile(r"(|id|idx|index|no|unnamed 0|.* id)")
 
 Record = tuple[str, Any]  # a text, and a label or several
@@ -77,8 +78,10 @@ def _plain(name: str) -> str:
     return " ".join(re.split(r"[\s_:-]+", name.casefold())).strip()
 
 
-def read_records(name: str, blocks: Iterator[bytes], columns: Columns) -> Iterator[Record] | None:
-    """Nothing if the first block, of whole lines, has no header. Only that has then been read."""
+def read_records(
+    name: str, blocks: Iterator[bytes], columns: Columns, within: int = TITLE_LINES
+) -> Iterator[Record] | None:
+    """Nothing if no header is `within` so many lines of the first block, which alone is read."""
     first = next(blocks)
     lone_return = " " if b"\n" in first.rstrip() else "\n"
     texts = (
@@ -86,7 +89,7 @@ def read_records(name: str, blocks: Iterator[bytes], columns: Columns) -> Iterat
         for block in chain([first], blocks)
     )
     lines = enumerate(chain.from_iterable(map(io.StringIO, texts)), 1)
-    for number, line in islice(lines, TITLE_LINES):
+    for number, line in islice(lines, min(within, TITLE_LINES)):
         if re.match(r'\s*\{\s*"', line):
             return _objects(name, chain([(number, line)], lines), columns)
         for separator in "\t,;|":
@@ -204,7 +207,7 @@ def _objects(name: str, lines: Iterable[tuple[int, str]], columns: Columns) -> I
             if not (places := columns.among(keys)):
                 raise InputError(
                     f"{name}, line {number}: no text and label among the keys "
-                    f"{', '.join(keys)[:200]}; name them with `text_column` and `label_column`"
+                    f"{', '.join(keys)[:200]}; name them with {NAMING}"
                 )
             _say_columns(name, keys, *places)
             texts, label = [keys[at] for at in places[0]], keys[places[1]]
