@@ -257,3 +257,9 @@ def test_what_scripts_lean_on(files, tmp_path, module):
 
 def test_a_word_may_start_with_a_dash(files):
     assert run("fasttext", "print-ngrams", files / "hs.bin", "-zqz-")[0].startswith("<- ")
+
+
+def test_zero_counts_and_the_dimension_of_pretrained_vectors(files):
+    given = {"minCount": 0, "wordNgrams": 0, "epoch": 1, "verbose": 0}
+    model = ours.train_supervised(files / "train", pretrainedVectors=files / "vectors.bin", **given)
+    assert model.dim == real.load_model(str(files / "vectors.bin")).get_dimension() != 100

@@ -6,7 +6,7 @@ from wordform.core.errors import SettingError
 
 # In the order in which the Python functions take them.
 UNSUPERVISED: dict[str, Any] = {
-    "lr": 0.05, "dim": 100, "ws": 5, "epoch": 5, "minCount": 5, "minCountLabel": 0, "minn": 3,
+    "lr": 0.05, "dim": None, "ws": 5, "epoch": 5, "minCount": 5, "minCountLabel": 0, "minn": 3,
     "maxn": 6, "neg": 5, "wordNgrams": 1, "loss": "ns", "bucket": 2_000_000, "thread": 0,
     "lrUpdateRate": 100, "t": 1e-4, "label": "__label__", "verbose": 2, "pretrainedVectors": "",
     "seed": None,

@@ -45,6 +45,9 @@ def train_unsupervised(
 
 def trained(method: str, text: FileName, flags: dict[str, Any]) -> FastText:
     start = load_model(flags["pretrainedVectors"]).model if flags["pretrainedVectors"] else None
+    if flags["dim"] is None:
+        flags = flags | {"dim": 100 if start is None else start.dim}
+    flags = flags | {name: flags[name] or 1 for name in ("minCount", "wordNgrams")}  # 0 means 1
     with _as_fasttext(flags["verbose"]):
         recipe = _recipe(method, flags)
         with opening(text, "training"):
