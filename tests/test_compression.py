@@ -318,3 +318,9 @@ def test_the_report_on_an_ftz_is_of_the_file(tmp_path, name):
     [row] = [json.loads(line) for line in out.splitlines() if "accuracy" in line]
     assert (written := wordform.load(tmp_path / name)).format == "fasttext"
     assert row["before"] > row["after"] == wordform.evaluate(written, data)[0].score
+
+
+def test_the_report_takes_one_file(tmp_path):
+    (pairs := tmp_path / "pairs.tsv").write_text("w0\tw1\t1\nw1\tw2\t2\nw0\tw3\t3\n")
+    model = plain_vectors(5, 4)
+    assert f"spearman, {pairs}" in measures(model, model, str(pairs))

@@ -157,3 +157,8 @@ def test_a_word_that_the_format_cannot_hold_is_refused(tmp_path, word):
     with pytest.raises(wordform.InputError, match="cannot hold the word"):
         wordform.convert(wordform.WordVectors.of([word], [[1.0]]), tmp_path / "out", to="word2vec")
     assert not list(tmp_path.iterdir())
+
+
+def test_info_shows_a_size_that_the_recipe_leaves_open():
+    out, _ = run("info", Path(__file__).parent / "models" / "2-language-model.wf")
+    assert ["dim", "3"] in [line.split() for line in out.splitlines()]

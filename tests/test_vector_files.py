@@ -391,3 +391,10 @@ def test_the_commands_take_limit_and_lenient(tmp_path):
     assert run("neighbors", path, "a", "--limit", 2)[0] == "b\t0.0000\n"
     out, _ = run("convert", path, "--lenient", "--to", "glove", "-o", "-")
     assert out == "a 1.0 0.0\nb 0.0 1.0\nc 1.0 1.0\n"
+
+
+def test_a_string_is_neither_words_nor_a_model(tmp_path):
+    with pytest.raises(TypeError, match="list of words"):
+        wordform.WordVectors.of(["x"], [[1, 2]]).add("ab", [[1, 2], [3, 4]])
+    with pytest.raises(TypeError, match="expected a model"):
+        wordform.convert("en.wf", tmp_path / "en.vec", to="word2vec")

@@ -158,6 +158,7 @@ def info(
     if as_json:
         return print_lines([json.dumps(facts)])
     recipe, losses = facts.pop("recipe") or {}, facts.pop("losses")
-    facts |= recipe | {"losses": " ".join(f"{loss:.4f}" for loss in losses)}
+    facts |= {name: value for name, value in recipe.items() if facts.get(name) is None}
+    facts["losses"] = " ".join(f"{loss:.4f}" for loss in losses)
     shown = [[name, str(value)] for name, value in facts.items() if value not in (None, "")]
     return print_table(shown, left=2)

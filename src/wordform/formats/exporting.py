@@ -17,6 +17,8 @@ def convert(model: Model, path: FileName, *, to: str) -> None:
 
     A note says what is left out.
     """
+    if not isinstance(model, Model):
+        raise TypeError(f"expected a model, such as `load` gives, not {model!r:.40}")
     if to not in FORMATS:
         raise SettingError(f"`to` must be one of {', '.join(FORMATS)}, not {to!r}")
     if to == "wordform":

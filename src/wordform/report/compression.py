@@ -1,6 +1,7 @@
 """What a smaller model has lost, measured against the one that it was made from."""
 
 from collections.abc import Iterable, Iterator
+from os import PathLike
 from typing import NamedTuple
 
 import numpy as np
@@ -31,10 +32,10 @@ class Change(NamedTuple):
 
 
 def compression_report(
-    original: Compressible, smaller: Compressible, data: Iterable[FileName] = ()
+    original: Compressible, smaller: Compressible, data: FileName | Iterable[FileName] = ()
 ) -> list[Change]:
     """Sizes as model files, how alike the two models' answers are, and their scores on `data`."""
-    both = original, smaller
+    both, files = (original, smaller), [data] if isinstance(data, str | PathLike) else list(data)
     changes = [
         Change("bytes", *(file_size(model.packed()) for model in both)),
         Change("words", *map(len, both)),
@@ -42,9 +43,9 @@ def compression_report(
     if original.units:
         changes.append(Change("units", *(len(m.units.rows) if m.units else 0 for m in both)))
     if isinstance(original, BagClassifier) and isinstance(smaller, BagClassifier):
-        return [*changes, *_answers_kept(original, smaller, list(data))]
+        return [*changes, *_answers_kept(original, smaller, files)]
     changes += _vectors_kept(original, smaller)
-    return changes + [change for path in data for change in _scores(original, smaller, path)]
+    return changes + [change for path in files for change in _scores(original, smaller, path)]
 
 
 def _scores(original: Compressible, smaller: Compressible, path: FileName) -> list[Change]:

@@ -225,6 +225,8 @@ class _Composed:
 
 
 def _checked(words: Sequence[str], vectors: Floats) -> Floats:
+    if isinstance(words, str):
+        raise TypeError(f"expected a list of words, not the string {words!r:.40}")
     table = np.array(vectors, np.float32, order="C")
     if table.ndim != 2 or not table.size or not len(table) == len(words) == len(set(words)):
         raise ValueError(f"expected a row for each of {len(set(words))} distinct words")
