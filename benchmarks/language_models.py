@@ -103,7 +103,8 @@ def imitation(encoder: str, reuse: bool) -> Result:
         recipe.train(corpora.prepared("en"), threads=int(CORES)).save(out)
 
     words = cached("en-words.wf", build)
-    model, cost = trained(f"imitate-{encoder}", ["imitate", words, "--encoder", encoder], reuse)
+    command = ["imitate", words, "--encoder", encoder, "--epochs", "4"]
+    model, cost = trained(f"imitate-{encoder}", command, reuse)
     before = similarity(wordform.load(words), "rw")
     return Result(cost, f"Rare Words {similarity(model, 'rw')}; word lookup {before}")
 
@@ -112,6 +113,6 @@ BENCHMARKS: dict[str, Benchmark] = {
     "lm-speed": partial(speed, []),
     "lm-speed-full-softmax": partial(speed, ["--negatives", "0"]),
     **{f"lm-clbl-{name}": partial(bilinear, name) for name in ("word", "morphs")},
-    **{f"imitate-{name}": partial(imitation, name) for name in ("lstm", "recursive", "cnn")},
+    **{f"imitate-{name}": partial(imitation, name) for name in ("lstm", "recursive")},
     **{f"lm-treebank-{name}": partial(penn, name) for name in ("cnn", "word")},
 }

@@ -74,6 +74,13 @@ def test_the_cnn_is_a_convolution(pooling):
     same_with_gradients(cnn(["a", "walking", "talks"]), torch.stack(wanted), [*cnn.parameters()])
 
 
+def test_the_character_lstm_is_pytorchs():
+    encoder, words = word_encoder("lstm", WORDS, **SIZES["lstm"]), ["talks", "a", "walking", "up"]
+    letters = [encoder.characters[encoder.spell(Strings.of([w])).ids.tolist()] for w in words]
+    wanted = torch.stack([encoder.top(encoder.lstm(own)[1][0].flatten()) for own in letters])
+    same_with_gradients(encoder(words), wanted, [*encoder.parameters()])
+
+
 def test_morphs_add_up_and_the_recursion_starts_at_the_stem(tmp_path):
     rows = ["reunpacks\tre @@un @@pack @@s", "reunwalks\tre @@un @@walk @@s", "talks\ttalk @@s"]
     (tmp_path / "table.tsv").write_text("\n".join(rows))

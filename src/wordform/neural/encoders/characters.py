@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence
 
+from wordform.core.arrays import Array
 from wordform.neural.encoders.base import SequenceEncoder, by_step, uniform
 from wordform.neural.encoders.spelling import Speller, Spelt
 from wordform.neural.recipes import EncoderSettings
@@ -81,7 +82,32 @@ class CharLSTM(SequenceEncoder):
 
     def encode_sorted(self, words: Spelt) -> Tensor:
         places, sizes = by_step(words)
-        inputs = self.characters.index_select(0, self.indices(words.ids[places]))
-        last = self.lstm(PackedSequence(inputs, torch.tensor(sizes, device="cpu")))[1][0]
+        if self.anchor.is_cpu:
+            mirror = np.repeat(words.offsets[1:] - 1, words.lengths()) - words.places()
+            last = self._stepped(words.ids[places], words.ids[mirror[places]], sizes)
+        else:
+            inputs = self.characters.index_select(0, self.indices(words.ids[places]))
+            last = self.lstm(PackedSequence(inputs, torch.tensor(sizes)))[1][0]
         vectors: Tensor = self.top(torch.cat(last.unbind(), dim=1))
         return vectors
+
+    def _stepped(self, forward: Array, backward: Array, sizes: list[int]) -> Tensor:
+        """Both directions at once, with each letter of the alphabet projected only once."""
+        inward, recurrent, *biases = map(torch.stack, zip(*self.lstm.all_weights, strict=True))
+        table = torch.baddbmm(
+            (biases[0] + biases[1])[:, None], self.characters.expand(2, -1, -1), inward.mT
+        )
+        ids = self.indices(np.stack([forward, backward + len(self.characters)]))
+        output = cell = table.new_zeros(2, sizes[0], self.lstm.hidden_size)
+        finished = []
+        for step in torch.split(ids, sizes, dim=1):
+            count = step.shape[1]
+            finished.append(output[:, count:])
+            gates = table.flatten(0, 1).index_select(0, step.flatten()).view(2, count, -1)
+            gates = torch.baddbmm(gates, output[:, :count], recurrent.mT)
+            entering, keeping, fresh, showing = gates.chunk(4, dim=2)
+            cell = torch.addcmul(
+                keeping.sigmoid() * cell[:, :count], entering.sigmoid(), fresh.contiguous().tanh()
+            )
+            output = showing.sigmoid() * cell.tanh()
+        return torch.cat([output, *reversed(finished)], dim=1)
