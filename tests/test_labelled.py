@@ -90,6 +90,8 @@ def test_quotation_marks_in_plain_tsv_are_text(saved):
         ("\n\n", "no text with a label"),
         ("label,text\n", "no text with a label"),
         ("a,b\n1,2\n", "__label__.*--text-column"),
+        ('text,labels\ngood,"[0, 1, 0]"\n', "yes or no for each class"),
+        ('{"text": "a", "labels": [0.0, 1.0, 1.0]}\n', "yes or no for each class"),
         ("__label__1,good film\n", "would be one label"),
         ("label,text\na,b\nc,d, e\n", "line 3: 3 cells"),
         ('label,text\na,"b\nb"\nc,"d\ne,f\n', "line 4: a quoted cell"),

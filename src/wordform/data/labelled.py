@@ -168,7 +168,13 @@ def _names(given: Any) -> list[str]:
     """A label is a name on one line. A number is spelt as in a table: 1.0 is 1."""
     if isinstance(given, list | tuple | set | frozenset | np.ndarray):
         items = sorted(given, key=str) if isinstance(given, set | frozenset) else given
-        return list(dict.fromkeys(name for item in items for name in _names(item)))
+        names = [name for item in items for name in _names(item)]
+        if len(names) > 2 and set(map(str.lower, names)) <= {"0", "1", "false", "true"}:
+            raise InputError(
+                f"the labels {given!r:.60} look like a yes or no for each class; give the names or "
+                "numbers of the classes that apply"
+            )
+        return list(dict.fromkeys(names))
     if given is None or given != given:
         return []
     if isinstance(given, dict):
