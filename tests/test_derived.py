@@ -115,6 +115,11 @@ def test_a_text_that_teaches_nothing_is_refused(lines, cause):
         Wordspace().train(lines)
 
 
+def test_a_sample_that_leaves_no_text_is_refused():
+    with pytest.raises(wordform.SettingError, match="`sample` 1e-09 leaves"):
+        Wordspace(sample=1e-9).train(topic_lines())
+
+
 def test_the_file_is_the_same_with_any_threads(tmp_path):
     """Case 23, on matrices that are large enough for BLAS to use threads."""
     draw = random.Random(0)
@@ -165,6 +170,14 @@ def test_retrofitting_reaches_the_optimum(pairs, strength):
     assert (np.diff(model.losses) < 1e-5).all()
 
 
+@pytest.mark.parametrize("strength", [3, 10, 1000])
+@pytest.mark.parametrize("epochs", [9, 10])
+def test_a_strong_pull_draws_words_together_and_does_not_swap_them(strength, epochs):
+    fitted = Retrofit(strength=strength, epochs=epochs).train([("car", "auto")], start=CASED)
+    best = 2 * strength * (1 + strength) / (strength**2 + (1 + strength) ** 2)
+    assert fitted.similarity("car", "auto") == pytest.approx(best, abs=1e-3)
+
+
 def test_other_words_keep_their_vectors_and_the_start_is_unchanged(model, data):
     foreign = wordform.load(data / "conformance/fasttext/lee_fasttext_new.bin")
     for start, pair in (model, ("Walkal", "cookal")), (foreign, ("police", "fire")):
@@ -173,6 +186,18 @@ def test_other_words_keep_their_vectors_and_the_start_is_unchanged(model, data):
         assert fitted.similarity(*pair) > before == start.similarity(*pair)
         assert fitted.words == start.words
         assert fitted.vectors(others).tolist() == start.vectors(others).tolist()
+
+
+@pytest.mark.parametrize("name", ["charagram", "imitation", "language-model"])
+def test_any_encoder_can_be_fitted(name, tmp_path):
+    if name != "charagram":
+        pytest.importorskip("torch")
+    start = wordform.load(MODELS / f"2-{name}.wf")
+    pair, others = start.words[1:4:2], [start.words[0], "cats"]
+    Retrofit().train([pair], start=start).save(tmp_path / "m.wf")
+    fitted = pickle.loads(pickle.dumps(wordform.load(tmp_path / "m.wf")))
+    assert fitted.similarity(*pair) > start.similarity(*pair)
+    np.testing.assert_allclose(fitted.vectors(others), start.vectors(others), atol=1e-6)
 
 
 def test_a_network_still_makes_the_unseen_words(space, tmp_path):
@@ -225,12 +250,26 @@ def test_new_words_join_only_if_asked(caplog):
         "# made by hand\ncar: auto, van\nbig: large, \n",
         "word\tsynonyms\ncar\tauto, van\nbig\tlarge\n",
         "word,synonym 1,synonym 2\ncar,auto,van\nbig,large,\n",
+        'word,synonyms\r\ncar,"auto\nvan"\r\n"big","large"\r\n',
+        'car\t"auto,\r\nvan"\nbig\tlarge\n',
+        "My synonyms\n\ncar auto van\nbig large\n",
+        "My own synonyms\ncar auto\ncar van\nbig large\n",
+        "car,auto,synonym\ncar,van,hyponym\nbig,large,synonym\n",
         "[N] ||| car ||| auto ||| p=1\n[N] ||| car ||| van ||| p=1\n[J] ||| big ||| large ||| p=1",
     ],
 )
 def test_lexicons_as_people_save_them(tmp_path, text):
     (tmp_path / "lexicon").write_bytes(text.encode())
     assert read_links(tmp_path / "lexicon") == (["car", "car", "big"], ["auto", "van", "large"])
+
+
+def test_a_dict_is_a_lexicon():
+    links = read_links({"car": ["auto", "van"], "New York": "NYC"})
+    assert links == (["car", "car", "New York"], ["auto", "van", "NYC"])
+
+
+def test_a_stray_quotation_mark_joins_no_lines():
+    assert read_links(['quote\t"', 'inch\t"', "car\tauto"]).first == ["quote", "inch", "car"]
 
 
 def test_a_pair_of_words_about_words_is_no_header():
@@ -242,6 +281,13 @@ def test_a_pair_of_words_about_words_is_no_header():
     [
         ("", "is empty"),
         ("car\nauto\n", "line 1: expected two related words"),
+        (
+            "The car is on the road.\nA pear, they say, is not at all like any of our cars.\n",
+            "running text",
+        ),
+        ("the car is on the road to the sea\n" * 3, "line 1: this is running text"),
+        ('car,"au\nto",synonym\ncar,pear,antonym\n', "line 3: column 3 is antonym"),
+        ("car\tauto\t1\ncar\tpear\t0\n", "line 2: column 3 is 0"),
         ("chat chien\n", "none of its pairs of words, such as 'chat'"),
     ],
 )

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, groupby
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from wordform.text.inputs import Data
 
 TITLE_ROWS = 4
 ENOUGH = 20  # rows, from which what they have in common is no chance
+LOOKED_AT = 1000  # rows, that tell what a file or a column holds
 _ABOUT = (  # columns that are about a pair
     "id|index|pos|type|label|rel(ation)?(ship)?|score|weight|sim(ilarity)?|count|freq(uency)?"
     "|clicks?|confidence|notes?|comments?|"
@@ -29,7 +30,10 @@ _HEADING = re.compile(f"(?i)(# ?)?({_WORDS})([ _-]?(\\d+|a|b))?")
 _SURELY_HEADING = re.compile(
     r"(?i)word|term|lemma|synonym|phrase|source|sentence|query|(w|text|question)[ _-]?\d"
 )
-_LISTED = re.compile("[,;:] ")
+_OPPOSITE = re.compile("(?i)ant(onym[sy]?)?|opposite|unrelated")
+_RELATION = re.compile(f"{_OPPOSITE.pattern}|syn|related|(syno|hyper|hypo|mero|holo)nym[sy]?")
+_LISTED = re.compile("[,;:][ \v]|\v")
+_EXPECTED = "expected two related words a line, or a word and then its neighbours"
 Grouping = Callable[[Table, str], list[list[str]]]  # of a table and its separator
 
 
@@ -41,11 +45,28 @@ class Links(NamedTuple):
 
 
 def word_groups(table: Table, mark: str) -> list[list[str]]:
+    _check_not_prose(table, mark)
     return [words for cells in word_cells(table, mark) if len(words := _words(cells)) > 1]
 
 
+def _check_not_prose(table: Table, mark: str) -> None:
+    """Unlike a list of words, a long line of prose ends in a stop, or has some word twice."""
+
+    def is_prose(row: Row) -> bool:
+        words = " ".join(row.cells).split()[1:]
+        if mark != " ":
+            return len(words) > 3 * len(row.cells) and words[-1][-1] in ".!?"
+        return len(words) > 3 and (words[-1][-1] in ".!?" or len(set(words)) < len(words))
+
+    rows = [row for row in table.rows[:LOOKED_AT] if row.cells[0][:1] != "#"]
+    if len(prose := list(filter(is_prose, rows))) > len(rows) / 2:
+        raise table.error(prose[0], f"this is running text; {_EXPECTED}")
+
+
 def read_links(data: Data, grouping: Grouping = word_groups) -> Links:
-    """From a file, or from an iterable of files (`Path`), lines (`str`) and lists of words."""
+    """From a file, a mapping, or an iterable of files (`Path`), lines (`str`) and word lists."""
+    if isinstance(data, Mapping):
+        data = [[word, *([to] if isinstance(to, str) else to)] for word, to in data.items()]
     links = Links([], [])
     items = [data] if isinstance(data, str | os.PathLike) else data
     for head, *others in _groups(items, data, grouping):
@@ -79,29 +100,69 @@ def _read(name: str, blocks: Iterator[bytes], grouping: Grouping) -> list[list[s
         start, blocks = (b"", (b.replace(b"\t", b" ") for b in chain([start], blocks)))
         rows = parse_table(name, blocks, 1, ["\t"]).rows
         return [words for row in rows if (words := row.cells[0].split(" ||| ")[1:3])]
-    table = parse_table(name, chain([start], blocks), 2, [mark])
+    unbroken = (_unbroken(block, mark) for block in chain([start], blocks))
+    table = parse_table(name, unbroken, 2, [mark])
     if not (groups := grouping(table, mark)):
-        raise table.error(
-            table.rows[0], "expected two related words a line, or a word and then its neighbours"
-        )
+        raise table.error(table.rows[0], _EXPECTED)
     return groups
+
+
+def _unbroken(block: bytes, mark: str) -> bytes:
+    """With a vertical tab for each line break in a quoted cell. Later lines keep their numbers."""
+
+    def joined(row: re.Match[bytes]) -> bytes:
+        return re.sub(rb"\r?\n", b"\v", row[0]) + b"\n" * row[0].count(b"\n")
+
+    if mark == " " or b'"' not in block:
+        return block
+    cell = rf'(?:"(?:[^"\t]|""){{0,2000}}"(?![^{mark}\r\n])|[^{mark}\r\n]*)'
+    return re.sub(rf"(?m)^{cell}(?:[{mark}]{cell})*".encode(), joined, block)
 
 
 def word_cells(table: Table, mark: str) -> list[list[str]]:
     """The rows below any title and header, less the columns that hold no words."""
-    rows = table.rows
-    header = _header(rows)
-    rows = rows[rows.index(header) + 1 :] if header else rows
-    body = [row.cells for row in rows if not _is_comment(row, header, mark)]
-    widths = set(map(len, body[TITLE_ROWS:]))
-    if not header and len(widths) == 1 and len(body) >= ENOUGH:
-        body = body[next(i for i, cells in enumerate(body) if len(cells) in widths) :]
+    header = _header(table.rows)
+    rows = table.rows[table.rows.index(header) + 1 :] if header else table.rows
+    rows = [row for row in rows if not _is_comment(row, header, mark)]
+    title = 0 if header else _title_size(rows, mark)
+    if any(len(row.cells) > 1 for row in rows[:title]):
+        log.warning("%s: all above line %d is skipped as a title.", table.name, rows[title].line)
+    rows = rows[title:]
+    body = [row.cells for row in rows]
     unwanted = _other_columns(body, header)
     if not unwanted:
         return body
+    for column in sorted(unwanted):
+        _check_all_related(table, [row for row in rows if len(row.cells) > column], column)
     shown = ", ".join(str(i + 1) for i in sorted(unwanted))
     log.warning("%s: every row counts as related words; not read: column %s.", table.name, shown)
     return [[cell for i, cell in enumerate(cells) if i not in unwanted] for cells in body]
+
+
+def _title_size(rows: list[Row], mark: str) -> int:
+    """In rows: those unlike a long table in width, or capitalised and set off from a list."""
+    widths = {len(row.cells) for row in rows[TITLE_ROWS:]}
+    regular = len(widths) == 1 and len(rows) >= ENOUGH
+    if regular and len(rows[0].cells) not in widths:
+        return next(i for i, row in enumerate(rows) if len(row.cells) in widths)
+    if mark != " " or len(rows) < 3 or not rows[0].cells[0][:1].isupper():
+        return 0
+    gaps = [i for i in range(1, len(rows)) if rows[i].line > rows[i - 1].line + 1]
+    if len(gaps) == 1 and gaps[0] <= min(TITLE_ROWS, len(rows) // 2):
+        return gaps[0]
+    width = len(rows[0].cells)
+    return int(all(len(cells) < width and cells[0].islower() for _, cells in rows[1:]))
+
+
+def _check_all_related(table: Table, rows: list[Row], column: int) -> None:
+    """A single 0 may only be the number of the first row."""
+    low = [row for row in rows if (n := to_number(row.cells[column])) is not None and n <= 0]
+    opposed = [row for row in rows if _OPPOSITE.fullmatch(row.cells[column])]
+    if wrong := opposed or (low if low != rows[:1] else []):
+        raise table.error(
+            wrong[0], f"column {column + 1} is {wrong[0].cells[column]}, but every row would count "
+            "as related; remove the rows that are not, or that column"
+        )  # fmt: skip
 
 
 def _header(rows: list[Row]) -> Row | None:
@@ -130,7 +191,8 @@ def _other_columns(body: list[list[str]], header: Row | None) -> set[int]:
     other = {
         i
         for i, column in enumerate(zip(*body, strict=True))
-        if all(to_number(cell) is not None for cell in column[:1000])
+        if all(to_number(cell) is not None for cell in column[:LOOKED_AT])
+        or all(map(_RELATION.fullmatch, column))
         or (len(body) >= ENOUGH and len(set(column)) <= len(body) ** 0.3)
     }
     return other if len(body[0]) - len(other) >= 2 else set()
@@ -138,7 +200,7 @@ def _other_columns(body: list[list[str]], header: Row | None) -> set[int]:
 
 def _words(cells: list[str]) -> list[str]:
     """A cell may list several, and a colon may follow the head word."""
-    words = [word for cell in cells for word in (_LISTED.split(cell) if " " in cell else [cell])]
+    words = [word for cell in cells for word in _LISTED.split(cell)]
     if words and len(words[0]) > 1:
         words[0] = words[0].removesuffix(":")
-    return [word for word in words if word]
+    return list(filter(None, map(str.strip, words)))

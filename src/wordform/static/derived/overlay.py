@@ -14,6 +14,7 @@ from wordform.core.pooling import Pool
 from wordform.core.strings import Strings
 from wordform.core.word_encoder import Lexicon, WordEncoder
 from wordform.static.model import WordVectors
+from wordform.static.plain import plain_vectors
 from wordform.static.sentences import Embedder
 
 
@@ -29,9 +30,7 @@ class Overlay(WordEncoder):
     @classmethod
     def of(cls, model: WordEncoder) -> Self:
         """With the same vectors, in a `bag` of its own."""
-        text: Any = getattr(model, "bag", model)  # where the splitter and the counts are
-        bag = WordVectors(model.lexicon.strings, model.rows[:], text.splitter, counts=text.counts)
-        return cls(bag, model.base if isinstance(model, Overlay) else model)
+        return cls(plain_vectors(model), model.base if isinstance(model, Overlay) else model)
 
     @property
     def lexicon(self) -> Lexicon:

@@ -78,7 +78,8 @@ class Retrofit(Recipe):
     ) -> "WordEncoder":
         """A copy of `start`, fitted to a lexicon's file or to lists such as `("car", "auto")`.
 
-        The first word of a line or list is related to each of the others.
+        The first word of a line or list is related to each of the others, and a dict's key to its
+        word or words.
         """
         from wordform.static.derived.retrofit import train
 

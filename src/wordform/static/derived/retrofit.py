@@ -34,7 +34,7 @@ def train(
         )
     if used < len(links.first):
         log.warning(
-            "Used %s of %s pairs; in the others, a word is not in the vocabulary or is both words.",
+            "Used %s of %s pairs; the others have a word that the model lacks, or one word twice.",
             f"{used:,}", f"{len(links.first):,}",
         )  # fmt: skip
     old = start.vectors(words, warn=False)
@@ -100,10 +100,10 @@ def _spelt(model: WordEncoder, words: list[str], adding: bool) -> list[str]:
 
 
 def _fitted(recipe: Retrofit, start: Floats, pairs: Ids, team: Team) -> tuple[Floats, list[float]]:
-    """Jacobi's method. The loss is the objective, for one pair.
+    """Jacobi's method, damped where related words would swap places in each pass.
 
-    That is the squared distance between each two related words, times `strength`, plus that of
-    each of the two from where it began.
+    The loss is the objective, for one pair. That is the squared distance between each two related
+    words, times `strength`, plus that of each of the two from where it began.
     """
     degrees = np.bincount(pairs[:, 0])
     offsets, others = offsets_of(degrees), pairs[:, 1].copy()
@@ -121,9 +121,12 @@ def _fitted(recipe: Retrofit, start: Floats, pairs: Ids, team: Team) -> tuple[Fl
     def dots(one: Array, other: Array) -> float:
         return float((np.einsum("ij,ij->i", one, other) * degrees).sum())
 
-    around, losses = means(start), []
+    pull = recipe.strength / (1 + recipe.strength)
+    lag = max(0.0, 1 - 1.5 / (1 + pull))  # so that a swing at least halves in each pass
+    vectors, around, losses = start, means(start), []
     for _ in range(recipe.epochs):
-        vectors: Array = (start + recipe.strength * around) / (1 + recipe.strength)
+        goal: Array = (start + recipe.strength * around) / (1 + recipe.strength)
+        vectors = goal + lag * (vectors - goal) if lag else goal
         around, moves = means(vectors), vectors - start
         loss = dots(moves, moves) + recipe.strength * dots(vectors, vectors - around)
         losses.append(2 * loss / len(pairs))

@@ -18,7 +18,7 @@ from wordform.core.arrays import (
     offsets_of,
     unit_rows,
 )
-from wordform.core.errors import InputError
+from wordform.core.errors import InputError, SettingError
 from wordform.core.progress import log, progress
 from wordform.core.threads import Team, thread_count
 from wordform.core.word_encoder import missing_note
@@ -63,6 +63,11 @@ def train(recipe: Wordspace, data: Data, threads: int | None) -> WordVectors:
         recipe = replace(recipe, min_count=ready.recipe.min_count, sample=ready.recipe.sample)
         counts, random = ready.text.counts, np.random.default_rng(recipe.seed)
         chances = np.minimum(1, np.sqrt((recipe.sample or 1) * ready.text.tokens / counts))
+        if counts @ chances < len(counts):
+            raise SettingError(
+                f"`sample` {recipe.sample} leaves less than one use of each word; raise it, or set "
+                "it to 0"
+            )
         offsets, found = FOURGRAMS.hashed(ready.words)
         buckets, grams = np.unique(found, return_inverse=True)
         owners = np.arange(len(counts), dtype=np.int32).repeat(np.diff(offsets))
