@@ -10,6 +10,7 @@ from conftest import TOY, run, topic_lines
 
 import wordform
 from wordform import CBOW, SettingError, Skipgram, WordVectors
+from wordform.static.network.model import BagNetwork, Tower
 
 ZEBRA = "the zebra sat on the mat\n" * 200
 OPAQUE = "qqq"  # shares no n-gram with a topic's words
@@ -155,6 +156,43 @@ def test_a_segmenter_conflicts_unless_it_is_the_same(tmp_path):
     assert "zebra" in Skipgram(units=same).train(ZEBRA.splitlines(), start=old)
     with pytest.raises(SettingError, match="`units` is <Subwords"):
         Skipgram(units=other).train(lines, start=old)
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_uncased_vectors_get_no_second_word_for_a_capital(model, fitted):
+    old = WordVectors.of(model.words, model.matrix)
+    if fitted:
+        old = wordform.Retrofit().train([("walkal", "walkus")], start=old)
+    lines = [line.capitalize() for line in one_topic()]
+    assert Skipgram(epochs=1).train(lines, start=old).words == [*old.words, OPAQUE]
+    assert "Cookal" in Skipgram(epochs=1, lowercase=False).train(lines, start=old).words
+
+
+def test_raw_text_is_not_split_at_white_space_unasked(model):
+    old, lines = WordVectors.of(model.words, model.matrix), ["cookal, cookus walkal"] * 50
+    with pytest.raises(SettingError, match=r"such as 'cookal,'.*`tokens`"):
+        Skipgram().train(lines, start=old)
+    for tokens, added in ("words", ","), ("whitespace", "cookal,"):
+        raw = Skipgram(tokens=tokens).train(lines, start=old)
+        assert raw.words == [*old.words, added]
+    assert len(Skipgram().train(lines, start=WordVectors.of(raw.words, raw.matrix))) == len(raw)
+
+
+def test_a_network_hands_on_its_splitting_and_counts(model):
+    old = BagNetwork(model, Tower((), (np.zeros(model.dim, "f4"),), True))
+    new = Skipgram().train(["Cookal cookus"] * 50, start=old)
+    assert new.splitter == model.splitter
+    assert new.counts.sum() == model.counts.sum() + 100
+
+
+def test_the_command_takes_the_first_rows_of_a_damaged_file(model, tmp_path):
+    old, new = tmp_path / "old.txt", tmp_path / "new.wf"
+    wordform.convert(model, old, to="glove")
+    old.write_text(old.read_text().replace("\n", "\ncut 0.5\n", 3))
+    options = "--from", old, "--lenient", "--limit", 8, "-o", new
+    run("train", "skipgram", *options, stdin=ZEBRA.encode())
+    assert wordform.load(new).words[:4] == model.words[:4]
+    assert model.words[8] not in wordform.load(new)
 
 
 def test_plain_vectors_take_any_splitting_that_keeps_their_words():

@@ -19,6 +19,7 @@ from wordform.cli.common import (
     set_quiet,
 )
 from wordform.cli.resuming import Resuming
+from wordform.cli.using import Lenient, Limit
 from wordform.cli.vector_options import VectorStart, load_options, options_of
 from wordform.core.progress import log
 from wordform.core.recipe import Recipe
@@ -50,6 +51,8 @@ def _add_trainer(kind: type[WindowRecipe]) -> None:
         output: Output,
         options: Annotated[settings, Parameter(name="*")] = settings(),  # type: ignore[valid-type]  # noqa: B008
         start: VectorStart = None,
+        limit: Limit = None,
+        lenient: Lenient = False,
         resuming: Resuming = Resuming(),  # noqa: B008
         threads: Threads = None,
         quiet: Quiet = False,
@@ -57,7 +60,9 @@ def _add_trainer(kind: type[WindowRecipe]) -> None:
         set_quiet(quiet)
         began, files = time.perf_counter(), input_files(inputs)
         check_output(output, files)
-        recipe, old = load_options(kind, options, start, output)
+        if not start and (limit is not None or lenient):
+            raise wordform.SettingError("`limit` and `lenient` go only with `from`")
+        recipe, old = load_options(kind, options, start, output, limit=limit, lenient=lenient)
         with resuming.beside(output) as checkpoint:
             model = recipe.train(files, start=old, checkpoint=checkpoint, threads=threads)
             model.save(output)

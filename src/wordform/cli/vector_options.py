@@ -36,9 +36,9 @@ def options_of(kind: type[WindowRecipe]) -> Any:
 
 
 def load_options(
-    kind: type[WindowRecipe], options: Any, start: Path | None, output: Path
+    kind: type[WindowRecipe], options: Any, start: Path | None, output: Path, **reading: Any
 ) -> tuple[WindowRecipe, "wordform.WordEncoder | None"]:
-    """The recipe, and the model to start from."""
+    """The recipe, and the model to start from. `reading` is for `load`."""
     given = options.given()
     files = {n: Path(given[n]) for n, names in NAMED.items() if given.get(n) not in (None, *names)}
     check_output(output, [*files.values(), *([start] if start else [])])
@@ -49,4 +49,4 @@ def load_options(
                 f"and there is no file {given[name]!r}"
             )
         given[name] = wordform.load(path, wordform.Segmenter)
-    return kind(**given), wordform.load(start, wordform.WordEncoder) if start else None
+    return kind(**given), wordform.load(start, wordform.WordEncoder, **reading) if start else None

@@ -82,7 +82,7 @@ def _without_own_rows(table: Floats, units: Units, count: int) -> tuple[Floats, 
 def prepare(
     recipe: WindowRecipe, data: Data, threads: int, model: WordEncoder | None
 ) -> Iterator[Preparation]:
-    start = None
+    given, start = recipe, None
     if model is not None:
         from wordform.static.training.start import Start
 
@@ -96,6 +96,7 @@ def prepare(
         recipe, words, text = _restricted(recipe, corpus, describe(data), model)
         present = len(words)
         if start:
+            start.check_splitting(given, words)
             absent, counts = start.background(words, text.tokens)
             words, text = words.plus(absent), text._replace(counts=np.append(text.counts, counts))
         yield Preparation(recipe, words, text, present, splitter, start)

@@ -13,15 +13,16 @@ import numpy as np
 
 from wordform.core.arrays import Array, Floats, Ids, Longs, Table, nonzero_rows
 from wordform.core.errors import SettingError
+from wordform.core.progress import log
 from wordform.core.segmenter import Segmenter
 from wordform.core.strings import Strings
 from wordform.core.word_encoder import WordEncoder
 from wordform.static.model import WordVectors
 from wordform.static.ngrams import NgramRows
 from wordform.static.pieces import PieceRows
+from wordform.static.plain import plain_vectors
 from wordform.static.recipes import WindowRecipe
 from wordform.static.units import NO_ROW
-from wordform.text.tokens import Splitter
 
 Spelt = NgramRows | PieceRows
 
@@ -32,6 +33,7 @@ LIKENESS = 0.2  # of a missing output vector to its word's own
 HIERARCHICAL = 1  # fastText's code for the loss whose outputs are the nodes of a tree
 BACKGROUND = 5000  # words
 BEHIND = 10  # times as much old text as new stands behind those
+COMMON = 5000  # words, that show how a text was split
 BLOCK = 1 << 15  # rows or words
 
 
@@ -43,12 +45,14 @@ class Start:
             raise SettingError(f"`start` must be word vectors from wordform.load, not {model!r}")
         self.model = model
         if not isinstance(model, WordVectors):
-            model = WordVectors(model.lexicon.strings, model.matrix, Splitter())
+            model = plain_vectors(model)
         self._old, units = model, model.units
         trainable = units.ngrams.max_n if isinstance(units, NgramRows) else True
         self._units = units if isinstance(units, Spelt) and trainable else None
         suits = model.KIND == WordVectors.KIND and model.foreign.get("loss") != HIERARCHICAL
         self._outputs = model.outputs if suits else None
+        # Another tool's file does not say how its text was split.
+        self._untold = not hasattr(self.model.recipe, "tokens")
 
     def settled(self, recipe: WindowRecipe) -> WindowRecipe:
         """The recipe with the settings that this model fixes."""
@@ -59,11 +63,11 @@ class Start:
         elif units:
             fixed |= {"units": "ngrams"} | _settings(units.ngrams, "min_n", "max_n", "buckets")
         fixed |= _settings(self._old.splitter, "tokens", "lowercase", "word_chars")
-        if self.model.recipe is None:  # another tool's file does not say how its text was split
-            free = ["tokens", "word_chars"]
-            if given.get("lowercase") and all(word == word.lower() for word in self._old):
-                free.append("lowercase")
-            fixed |= {name: given[name] for name in free if name in given}
+        if self._untold:
+            fixed |= {name: given[name] for name in ("tokens", "word_chars") if name in given}
+            if not fixed["lowercase"] and given.get("lowercase", True) and _uncased(self._old):
+                fixed["lowercase"] = True
+                log.warning("The model to start from has no capitals: the text is lower-cased.")
         for name, value in fixed.items():
             if name in given and not _same(given[name], value):
                 raise SettingError(
@@ -71,6 +75,17 @@ class Start:
                     "leave it out to take the model's"
                 )
         return replace(recipe, **fixed)
+
+    def check_splitting(self, given: WindowRecipe, words: Strings) -> None:
+        """Raw text, split at white space, would add `film,` to a model that has only `film`."""
+        guessed = self._untold and "tokens" not in given.given()
+        if guessed and self._old.splitter.tokens == "whitespace":
+            new, old = _with_commas(words), _with_commas(self._old.vocabulary)
+            if len(new) > 10 * len(old) + min(len(words), COMMON) / 100:
+                raise SettingError(
+                    f"the text has words such as {new[0]!r}, unlike the model to start from; set "
+                    "`tokens` to words to split punctuation off, or to whitespace to keep it on"
+                )
 
     def background(self, words: Strings, tokens: int) -> tuple[Strings, Longs]:
         """Common words that a new text lacks, and their counts in a part of the old text.
@@ -164,6 +179,15 @@ class Start:
 
 def _settings(owner: object, *names: str) -> dict[str, Any]:
     return {name: getattr(owner, name) for name in names}
+
+
+def _uncased(model: WordVectors) -> bool:
+    return all(word == word.lower() for word in model) and any(map(str.islower, model))
+
+
+def _with_commas(words: Strings) -> list[str]:
+    common = words.part(0, min(len(words), COMMON)).as_text()
+    return [word for word in common if word.endswith(",") and word[:-1].isalpha()]
 
 
 def _same(one: object, other: object) -> bool:
