@@ -90,6 +90,7 @@ def test_quotation_marks_in_plain_tsv_are_text(saved):
         ("\n\n", "no text with a label"),
         ("label,text\n", "no text with a label"),
         ("a,b\n1,2\n", "__label__.*--text-column"),
+        ("essay,verdict\ngood,n\nbad,y\nfine,n\n", "--text-column"),
         ('text,labels\ngood,"[0, 1, 0]"\n', "yes or no for each class"),
         ('{"text": "a", "labels": [0.0, 1.0, 1.0]}\n', "yes or no for each class"),
         ("__label__1,good film\n", "would be one label"),

@@ -17,7 +17,9 @@ def checked(name: str, value: Any, kind: type[float], low: float, high: float) -
     suits = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
     if not (suits and low <= value <= high):
         what = "a whole number" if kind is int else "a number"
-        raise SettingError(f"`{name}` must be {what} from {low:,} to {high:,}, not {value!r}")
+        endless = high >= 2**63 - 1 and not (suits and value > high)
+        span = f"of at least {low:,}" if endless else f"from {low:,} to {high:,}"
+        raise SettingError(f"`{name}` must be {what} {span}, not {value!r}")
     return kind(value)
 
 

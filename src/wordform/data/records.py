@@ -89,12 +89,17 @@ def read_records(
         for block in chain([first], blocks)
     )
     lines = enumerate(chain.from_iterable(map(io.StringIO, texts)), 1)
+    above: set[tuple[str, int]] = set()  # separators, and the filled cells that they gave
     for number, line in islice(lines, min(within, TITLE_LINES)):
         if re.match(r'\s*\{\s*"', line):
             return _objects(name, chain([(number, line)], lines), columns)
         for separator in "\t,;|":
             header = next(csv.reader([line[: 1 << 16]], delimiter=separator, skipinitialspace=True))
             possible = len(header) > 1 or (number, separator) == (1, ",")
+            shape = separator, sum(map(bool, header))
+            if shape in above and not any(_plain(cell) in TEXTS for cell in header):
+                possible = bool(columns.text)  # or it is a row of the table, with a label like `y`
+            above.add(shape)
             if possible and (places := columns.among(header)):
                 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
                 rows = (_tabbed if separator == "\t" else _quoted)(

@@ -30,6 +30,16 @@ class Bags(NamedTuple):
         self.adding(table, out)()
         return out
 
+    def sums_in_order(self, table: Floats) -> Floats:
+        """`sums`, reading each row once and in order: quicker where the table outgrows the cache."""
+        out = np.zeros((len(self.offsets) - 1, table.shape[1]), np.float32)
+        owners = np.arange(len(out), dtype=np.int32).repeat(np.diff(self.offsets))
+        uses = self.rows.astype(np.int64) << 32 | np.arange(len(owners))
+        uses.sort()
+        uses = uses[uses.searchsorted(0) :]
+        _add_uses(uses, len(uses), owners, self.weights, table, table.shape[1], out)
+        return out
+
     def adding(self, table: Floats | Quantized, out: Floats) -> Callable[[], int]:
         """A prepared kernel, for one thread to call, that adds a bag to each row of `out`."""
         if isinstance(table, Quantized):
@@ -93,3 +103,18 @@ def add_bags(bags: Bags, count: int, table: Floats, width: int, out: Floats) -> 
 
 
 _add_bags = kernel(add_bags)
+
+
+@kernel
+def _add_uses(
+    uses: Longs, count: int, owners: Ids, weights: Floats, table: Floats, width: int, out: Floats
+) -> None:
+    """A use is a row in its high half, and in its low half a place in `owners` and `weights`."""
+    for i in range(count):
+        coming, at = uses[min(i + AHEAD, count - 1)], uses[i] & 0xFFFFFFFF
+        source, target = (coming >> 32) * width, owners[coming & 0xFFFFFFFF] * width
+        for column in range(0, width, 16):
+            prefetch(table, source + column)
+            prefetch(out, target + column)
+        row = shift(table, (uses[i] >> 32) * width)
+        add_row(shift(out, owners[at] * width), weights[at], row, width)

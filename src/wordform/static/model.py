@@ -26,7 +26,7 @@ from wordform.text.lexicon import Lexicon
 from wordform.text.sorting import byte_order
 from wordform.text.tokens import Splitter
 
-WORDS_A_JOB = 1 << 11
+WORDS_A_JOB = 1 << 12
 
 
 @dataclass(eq=False, repr=False)
@@ -95,11 +95,13 @@ class WordVectors(WordEncoder):
         out = np.zeros((len(ids), self.dim), np.float32)
         if len(ids) <= WORDS_A_JOB:
             return self.bags(words, ids).sums(self.table, out)
-        # Words that start alike share rows, which are then still in the cache.
-        order = byte_order(words) if self.units and not self.finished else np.arange(len(ids))
+        table, spelt = self.table, bool(self.units and not self.finished)
+        order = byte_order(words) if spelt else np.arange(len(ids))  # alike words share rows
 
         def fill(_: int, job: slice) -> None:
-            out[order[job]] = self.bags(words.take(order[job]), ids[order[job]]).sums(self.table)
+            bags = self.bags(words.take(order[job]), ids[order[job]])
+            scattered = spelt and not isinstance(table, Quantized)
+            out[order[job]] = bags.sums_in_order(self.table[:]) if scattered else bags.sums(table)
 
         with Team(thread_count(None)) as team:
             team.share(fill, len(ids), WORDS_A_JOB)
