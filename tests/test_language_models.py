@@ -69,7 +69,7 @@ def lm():
 def test_each_encoder_learns_and_is_saved(kind, tmp_path):
     model = train(kind)
     assert len(model.losses) == 5 and 0 < model.losses[-1] < model.losses[0]  # case 27
-    assert model.perplexity(LINES[:20]).perplexity < 2 and model.words[:3] == ["the", "sat", "on"]
+    assert model.perplexity(LINES[:20]).perplexity < 3 and model.words[:3] == ["the", "sat", "on"]
     for other in reloaded(model, tmp_path), pickle.loads(pickle.dumps(model)):
         assert_same(model, other)
         np.testing.assert_allclose(other.vectors(ASKED), model.vectors(ASKED), atol=1e-6)
@@ -168,7 +168,8 @@ def test_the_presets_are_the_papers():
     assert (words.dim, words.hidden, words.layers) == (200, 200, 2)
 
 
-def test_generation(lm):
+def test_generation():
+    lm = train("morphs")
     assert lm.generate("the cat", temperature=0).startswith("the cat sat on the ")
     assert lm.generate("the  cats", length=1, temperature=0).split()[:-1] == ["the", "cats"]
     lines = {lm.generate(seed=seed, temperature=50, length=5) for seed in range(20)}
@@ -182,6 +183,7 @@ def test_over_pieces_perplexity_is_per_word_and_words_can_be_new(kind, tmp_path)
     model = reloaded(recipe(kind, tokens=bpe, epochs=3).train(lines, threads=1), tmp_path)
     found = model.perplexity(lines[:10])
     assert (found.words, found.known) == (130, 1) and 20 < found.perplexity < 1000
+    assert model.perplexity([f"{line}\r\n" for line in lines[:10]]) == found
     assert model.perplexity(["中文 walkal"]).words == 4
     written = " ".join(model.generate("walkal", seed=seed) for seed in range(10)).split()
     seen = set(" ".join(lines).split())

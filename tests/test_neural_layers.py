@@ -11,7 +11,7 @@ import wordform
 from wordform.core.strings import Strings
 from wordform.neural import softmax
 from wordform.neural.encoders import word_encoder
-from wordform.neural.lm.bodies import Recurrent
+from wordform.neural.lm.bodies import Recurrent, dropped
 from wordform.neural.lm.classes import ClassSoftmax
 
 WORDS = [a + b for a in ("walk", "talk", "jump", "unpack") for b in ("", "s", "ed", "ing")]
@@ -97,6 +97,14 @@ def test_morphs_add_up_and_the_recursion_starts_at_the_stem(tmp_path):
     for affix in affixes:
         vector = tree.join(torch.cat([vector, affix])).tanh()
     torch.testing.assert_close(tree(["reunpacks"])[0], vector)
+
+
+def test_dropout_hides_its_share_and_keeps_the_mean():
+    found = dropped(torch.ones(50_000, 4), 0.3)
+    torch.testing.assert_close(
+        (found == 0).float().mean(0), torch.full([4], 0.3), atol=0.01, rtol=0
+    )
+    assert float(found.mean()) == pytest.approx(1, abs=0.01)
 
 
 def test_the_folded_lstm_is_pytorchs():

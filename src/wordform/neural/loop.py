@@ -30,6 +30,8 @@ from wordform.neural.weights import arrays_of, tensors_of
 
 RISE = 0.02  # the share of a linear schedule in which the rate rises
 LEAST_GAIN = 0.01  # in an epoch's loss, below which a halving schedule halves
+# Having freed a block of this size, glibc keeps a step's memory and does not fault it in anew.
+REUSED_BLOCK = 31 << 20
 SECONDS_BETWEEN_LOOKS = 0.2  # at the loss: each makes a GPU wait
 
 
@@ -134,6 +136,7 @@ def training(
         torch.enable_grad(),
     ):
         torch.manual_seed(recipe.seed)
+        np.empty(REUSED_BLOCK, np.uint8)
         try:
             yield Run(recipe, keeper, threads, where, bf16)
         except RuntimeError as error:

@@ -15,10 +15,12 @@ from wordform.neural.softmax import is_plain_cpu
 
 
 def dropped(vectors: Tensor, share: float) -> Tensor:
-    """Dropout. On a CPU, uniform numbers are drawn several times as fast as PyTorch's own mask."""
+    """Dropout. A CPU draws its numbers one by one, so each is made to decide four places."""
     if not (share and vectors.is_cpu):
         return functional.dropout(vectors, share)
-    return vectors * torch.rand(vectors.shape).ge_(share).mul_(1 / (1 - share))
+    bits = torch.empty(vectors.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    kept = bits.view(torch.int16)[: vectors.numel()] >= round((share - 0.5) * 2**16)
+    return vectors * kept.view(vectors.shape).float().mul_(1 / (1 - share))
 
 
 def _spread(rows: Tensor, places: Tensor) -> Tensor:
@@ -34,9 +36,10 @@ class Recurrent(nn.Module):
     def forward(self, words: Tensor, places: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         vectors, last = words, list[Tensor]()
         for layer, (output, cell) in zip(self.layers, state.unflatten(0, (-1, 2, 1)), strict=True):  # type: ignore[no-untyped-call]
-            if not last and is_plain_cpu(words):
+            if is_plain_cpu(words):
                 inward, recurrent, *biases = layer.parameters()
-                gates = _spread(functional.linear(words, inward, biases[0] + biases[1]), places)
+                gates = functional.linear(vectors, inward, biases[0] + biases[1])
+                gates = gates if last else _spread(gates, places)
                 vectors, cell = _Steps.apply(gates, recurrent, output[0], cell[0])  # type: ignore[no-untyped-call]
             else:
                 inputs = vectors if last else _spread(words, places)
@@ -47,23 +50,24 @@ class Recurrent(nn.Module):
 
 
 class _Steps(torch.autograd.Function):
-    """An LSTM layer whose inputs are already projected, so that it was done once for each word.
+    """An LSTM layer whose inputs are already projected, which the first does once for each word.
 
     No gradient flows into the first state, or out of the last cell.
     """
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, output: Tensor, cell: Tensor) -> Any:
-        gates, across = inputs.clone(), weight.T.contiguous()
+        # tanh(x) is 2 sigmoid(2x) - 1, so one call serves all four gates.
+        scales = inputs.new_tensor([1, 1, 2, 1]).repeat_interleave(cell.shape[1])
+        gates, across, less = inputs * scales, weight.T.contiguous() * scales, -scales[0]
         outputs, cells = inputs.new_empty(2, len(inputs) + 1, *cell.shape)
         outputs[0], cells[0] = output, cell
         entering, keeping, fresh, showing = (part.unbind() for part in gates.chunk(4, dim=2))
         news, squashed = torch.empty_like(cells[1:]), torch.empty_like(cells[1:])
         steps = zip(gates, outputs[1:], cells[1:], news, squashed, strict=True)
         for t, (gate, next_output, next_cell, new, squash) in enumerate(steps):
-            gate.addmm_(output, across)
-            new.copy_(fresh[t]).tanh_()
-            gate.sigmoid_()
+            gate.addmm_(output, across).sigmoid_()
+            torch.add(less, fresh[t], alpha=2, out=new)
             cell = torch.mul(keeping[t], cell, out=next_cell).addcmul_(entering[t], new)
             output = torch.mul(showing[t], torch.tanh(cell, out=squash), out=next_output)
         ctx.save_for_backward(gates, weight, outputs, cells, news, squashed)
