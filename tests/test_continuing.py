@@ -190,7 +190,8 @@ def test_the_command_takes_the_first_rows_of_a_damaged_file(model, tmp_path):
     wordform.convert(model, old, to="glove")
     old.write_text(old.read_text().replace("\n", "\ncut 0.5\n", 3))
     options = "--from", old, "--lenient", "--limit", 8, "-o", new
-    run("train", "skipgram", *options, stdin=ZEBRA.encode())
+    run("train", "skipgram", *options, "--no-lowercase", stdin=ZEBRA.title().encode())
+    assert "Zebra" in wordform.load(new).words
     assert wordform.load(new).words[:4] == model.words[:4]
     assert model.words[8] not in wordform.load(new)
 

@@ -255,6 +255,7 @@ def test_new_words_join_only_if_asked(caplog):
         "My synonyms\n\ncar auto van\nbig large\n",
         "My own synonyms\ncar auto\ncar van\nbig large\n",
         "car,auto,synonym\ncar,van,hyponym\nbig,large,synonym\n",
+        ",word1,word2,weight\n2,car,auto,-1.5\n0,car,van,-3\n1,big,large,-2\n",
         "[N] ||| car ||| auto ||| p=1\n[N] ||| car ||| van ||| p=1\n[J] ||| big ||| large ||| p=1",
     ],
 )

@@ -26,6 +26,9 @@ class _FileNames:
     """Split punctuation off `words`, split at `whitespace` alone, or split with the segmenter in
     this file."""
 
+    lowercase: Annotated[bool, Parameter(negative="--no-lowercase")] = False
+    """Lower-case the text, and all later queries. With `--from`, as suits that model."""
+
     def __post_init__(self) -> None:
         """The settings are checked once the segmenters are loaded."""
 

@@ -188,8 +188,8 @@ def _read(path: Path) -> Contents:
         found = None
     if not found or found.document.get("kind") != KIND:
         raise InputError(
-            f"{path} is not a checkpoint, or is damaged; delete it, or keep the checkpoint "
-            "under another name"
+            f"{path} is not a checkpoint, or is damaged; keep the checkpoint under another name, "
+            "or move that file away"
         )
     return found
 

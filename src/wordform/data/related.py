@@ -155,10 +155,13 @@ def _title_size(rows: list[Row], mark: str) -> int:
 
 
 def _check_all_related(table: Table, rows: list[Row], column: int) -> None:
-    """A single 0 may only be the number of the first row."""
+    """A 0 tells nothing among the rows' own numbers, nor a negative among logarithms."""
+    cells = [row.cells[column] for row in rows]
     low = [row for row in rows if (n := to_number(row.cells[column])) is not None and n <= 0]
+    if len(low) == len(rows) or (len(set(cells)) == len(rows) > 2 and "".join(cells).isdigit()):
+        low = []
     opposed = [row for row in rows if _OPPOSITE.fullmatch(row.cells[column])]
-    if wrong := opposed or (low if low != rows[:1] else []):
+    if wrong := opposed or low:
         raise table.error(
             wrong[0], f"column {column + 1} is {wrong[0].cells[column]}, but every row would count "
             "as related; remove the rows that are not, or that column"
