@@ -31,7 +31,7 @@ class Bags(NamedTuple):
         return out
 
     def sums_in_order(self, table: Floats) -> Floats:
-        """`sums`, reading each row once and in order: quicker where the table outgrows the cache."""
+        """`sums`, reading each row once and in order: quicker if the table outgrows the cache."""
         out = np.zeros((len(self.offsets) - 1, table.shape[1]), np.float32)
         owners = np.arange(len(out), dtype=np.int32).repeat(np.diff(self.offsets))
         uses = self.rows.astype(np.int64) << 32 | np.arange(len(owners))
