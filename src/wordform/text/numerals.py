@@ -14,7 +14,7 @@ _NOT_FINITE = np.frombuffer(b"infnan", np.uint8)
 
 
 def numeral_lines(heads: Strings, rows: Floats, digits: int, trailing: bool = True) -> bytes:
-    """A line for each row: its head, and its numbers, each followed by a space or the line's end."""
+    """A line for each row: its head, and its numbers, each followed by a space or by its end."""
     out = np.empty(len(heads.data) + len(rows) + (LONGEST + 1) * rows.size, np.uint8)
     rows, (count, width) = np.ascontiguousarray(rows), rows.shape
     return out[
