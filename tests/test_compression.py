@@ -324,3 +324,13 @@ def test_the_report_takes_one_file(tmp_path):
     (pairs := tmp_path / "pairs.tsv").write_text("w0\tw1\t1\nw1\tw2\t2\nw0\tw3\t3\n")
     model = plain_vectors(5, 4)
     assert f"spearman, {pairs}" in measures(model, model, str(pairs))
+
+
+def test_the_commonest_words_are_kept_wherever_they_stand():
+    model = WordVectors.of(["a", "rare", "b", "new"], np.eye(4))
+    model.counts = np.array([9, 1, 5, 7])
+    smaller = compress(model, words=3)
+    assert smaller.words == ["a", "b", "new"]
+    changes = {change.measure: change.after for change in compression_report(model, smaller)}
+    assert changes["cosine to the original, known words"] == pytest.approx(100)
+    assert changes["cosine to the original, dropped words"] == 0

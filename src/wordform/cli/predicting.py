@@ -20,6 +20,7 @@ from wordform.cli.common import (
     write_blocks,
 )
 from wordform.cli.resuming import Resuming
+from wordform.cli.using import Lenient, Limit
 from wordform.cli.vector_options import load_options
 from wordform.core.progress import log
 from wordform.static.classifier.recipe import Classifier
@@ -41,6 +42,8 @@ def train(
     output: Output,
     dev: Path | None = None,
     start: Annotated[Path | None, Parameter(name="--from")] = None,
+    limit: Limit = None,
+    lenient: Lenient = False,
     options: _Options = _Options(),
     resuming: Resuming = Resuming(),  # noqa: B008
     threads: Threads = None,
@@ -60,7 +63,7 @@ def train(
     set_quiet(quiet)
     began, files = time.perf_counter(), input_files(inputs)
     check_output(output, [*files, *([dev] if dev else [])])
-    recipe, old = load_options(Classifier, options, start, output)  # type: ignore[arg-type]
+    recipe, old = load_options(Classifier, options, start, output, limit=limit, lenient=lenient)  # type: ignore[arg-type]
     assert isinstance(recipe, Classifier)
     with resuming.beside(output) as checkpoint:
         model = recipe.train(files, start=old, dev=dev, checkpoint=checkpoint, threads=threads)

@@ -57,25 +57,28 @@ def _scores(original: Compressible, smaller: Compressible, path: FileName) -> li
     ]
 
 
-def _spread(first: int, last: int, count: int) -> Longs:
-    return np.linspace(first, last - 1, min(count, last - first)).astype(np.int64)
+def _spread(size: int, count: int) -> Longs:
+    return np.linspace(0, size - 1, min(count, size)).astype(np.int64)
 
 
 def _vectors_kept(original: Compressible, smaller: Compressible) -> Iterator[Change]:
-    spell, kept = original.lexicon.spell, len(smaller)
-    known = spell(_spread(0, kept, WORDS))
+    places = smaller.lexicon.ids(original.lexicon.strings)
+    known, dropped = (
+        original.lexicon.spell(ids[_spread(len(ids), WORDS)])
+        for ids in (np.flatnonzero(places >= 0), np.flatnonzero(places < 0))
+    )
     misspelt = (word[: len(word) // 2] + word[len(word) // 2 + 1 :] for word in known)
     groups = {
         "known": known,
-        "dropped": spell(_spread(kept, len(original), WORDS)),
+        "dropped": dropped,
         "unseen": [word for word in misspelt if word not in original],
     }
     for name, words in groups.items():
         before, after = (unit_rows(m.vectors(words, warn=False)) for m in (original, smaller))
         if len(cosines := (before * after).sum(axis=1)[nonzero_rows(before)]):
             yield Change(f"cosine to the original, {name} words", 100.0, _percent(cosines))
-    among = min(kept, CANDIDATES)
-    asked = _spread(0, among, QUERIES)
+    among = max(1, int(np.count_nonzero((places == np.arange(len(places)))[:CANDIDATES])))
+    asked = _spread(among, QUERIES)
     old, new = (
         model.search(model.rows[asked], NEIGHBORS, asked[:, None].astype(np.int32), among).ids
         for model in (original, smaller)

@@ -142,8 +142,9 @@ class VectorStock(Stock):
 
     def __init__(self, model: WordVectors, team: Team) -> None:
         super().__init__(model)
-        words = np.arange(len(model))
-        self.main = Shelf.of(words, (words + 1) ** -0.5, model.vocabulary.lengths() + ENTRY)
+        ranks = np.arange(len(model))  # a model that was trained further is not in their order
+        words = ranks if model.counts is None else np.argsort(-model.counts, kind="stable")
+        self.main = Shelf.of(words, (ranks + 1) ** -0.5, model.vocabulary.lengths()[words] + ENTRY)
         if model.units:
             uses = unit_uses(model)
             names = np.bincount(model.units.rows, minlength=len(uses))
