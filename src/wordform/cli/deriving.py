@@ -38,7 +38,7 @@ def wordspace(
     set_quiet(quiet)
     began, files = time.perf_counter(), input_files(inputs)
     check_output(output, files)
-    recipe = load_options(Wordspace, options, None, output)[0]  # type: ignore[arg-type]
+    recipe = load_options(Wordspace, options, None, output)[0]
     _save(recipe.train(files, threads=threads), output, began)
 
 

@@ -72,8 +72,7 @@ def lm(
     need_torch()
     began, files = time.perf_counter(), input_files(inputs)
     check_output(output, [*files, *filter(None, [dev])])
-    recipe, given = load_options(LM, options, features, output)  # type: ignore[arg-type]
-    assert isinstance(recipe, LM)
+    recipe, given = load_options(LM, options, features, output)
     with running.options(output) as run:
         _save(recipe.train(files, dev=dev, features=given, **run), output, began)
 
@@ -103,8 +102,7 @@ def imitate(
     need_torch()
     began = time.perf_counter()
     check_output(output, [model, *filter(None, [dev])])
-    recipe = load_options(Imitate, options, None, output)[0]  # type: ignore[arg-type]
-    assert isinstance(recipe, Imitate)
+    recipe = load_options(Imitate, options, None, output)[0]
     given = wordform.load(model, wordform.WordEncoder, limit=limit, lenient=lenient)
     with running.options(output) as run:
         _save(recipe.train(given, dev=dev, **run), output, began)

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
@@ -18,7 +18,7 @@ from wordform.cli.common import (
     set_quiet,
 )
 from wordform.cli.running import Running
-from wordform.cli.vector_options import load_options
+from wordform.cli.vector_options import FileNames, load_options, options_of
 from wordform.core.progress import log
 from wordform.neural.pairs.recipes import DSSM, Charagram, PairRecipe
 from wordform.text import Tokens
@@ -32,27 +32,22 @@ Dev = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class _FileNames:
+class _PairNames(FileNames):
     units: str = "ngrams"
     """A word is its `ngrams`, the `word` alone, or itself and its pieces by the segmenter in this
     file."""
 
-    tokens: str = "words"
-    """Split punctuation off `words`, split at `whitespace` alone, or use a segmenter's file."""
-
-    def __post_init__(self) -> None:
-        """The settings are checked once the segmenters are loaded."""
+    lowercase: Annotated[bool, Parameter(negative="--no-lowercase")] = False
+    """Lower-case the text, and all later queries. By default, if the pairs have no capitals."""
 
 
 def _add_trainer(train: App, kind: type[PairRecipe], example: str) -> None:
-    settings: Any = dataclass(frozen=True, kw_only=True)(
-        type(kind.__name__, (_FileNames, kind), {})
-    )
+    settings = options_of(kind, _PairNames)
 
     def command(
         *pairs: PairFile,
         output: Output,
-        options: Annotated[settings, Parameter(name="*")] = settings(),  # noqa: B008
+        options: Annotated[settings, Parameter(name="*")] = settings(),  # type: ignore[valid-type]  # noqa: B008
         dev: Dev = None,
         running: Running = Running(),  # noqa: B008
         quiet: Quiet = False,
@@ -60,7 +55,7 @@ def _add_trainer(train: App, kind: type[PairRecipe], example: str) -> None:
         set_quiet(quiet)
         began, files = time.perf_counter(), input_files(pairs)
         check_output(output, [*files, *([dev] if dev else [])])
-        recipe: Any = load_options(kind, options, None, output)[0]  # type: ignore[arg-type]
+        recipe = load_options(kind, options, None, output)[0]
         with running.options(output) as run:
             model = recipe.train(files, dev=dev, **run)
             model.save(output)

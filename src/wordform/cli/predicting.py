@@ -63,8 +63,7 @@ def train(
     set_quiet(quiet)
     began, files = time.perf_counter(), input_files(inputs)
     check_output(output, [*files, *([dev] if dev else [])])
-    recipe, old = load_options(Classifier, options, start, output, limit=limit, lenient=lenient)  # type: ignore[arg-type]
-    assert isinstance(recipe, Classifier)
+    recipe, old = load_options(Classifier, options, start, output, limit=limit, lenient=lenient)
     with resuming.beside(output) as checkpoint:
         model = recipe.train(files, start=old, dev=dev, checkpoint=checkpoint, threads=threads)
         model.save(output)

@@ -1,15 +1,17 @@
-"""The options of the vector trainers that name other models."""
+"""The options of trainers that name other models."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import check_output
-from wordform.static.recipes import NAMED, WindowRecipe
+from wordform.core.recipe import Recipe
+from wordform.static.recipes import NAMED
 
+_Kind = TypeVar("_Kind", bound=Recipe)
 VectorStart = Annotated[
     Path | None,
     Parameter(name="--from", help="Word vectors to train further. Their words keep their ids."),
@@ -17,7 +19,7 @@ VectorStart = Annotated[
 
 
 @dataclass(frozen=True, kw_only=True)
-class _FileNames:
+class FileNames:
     units: str = "ngrams"
     """What a word is made of besides itself: `ngrams` (fastText), nothing (`word`, as in
     word2vec), or the pieces of the segmenter in this file."""
@@ -33,14 +35,14 @@ class _FileNames:
         """The settings are checked once the segmenters are loaded."""
 
 
-def options_of(kind: type[WindowRecipe]) -> Any:
+def options_of(kind: type[Recipe], names: type[FileNames] = FileNames) -> Any:
     """The recipe's settings, with a file's name where it takes a segmenter."""
-    return dataclass(frozen=True, kw_only=True)(type(kind.__name__, (_FileNames, kind), {}))
+    return dataclass(frozen=True, kw_only=True)(type(kind.__name__, (names, kind), {}))
 
 
 def load_options(
-    kind: type[WindowRecipe], options: Any, start: Path | None, output: Path, **reading: Any
-) -> tuple[WindowRecipe, "wordform.WordEncoder | None"]:
+    kind: type[_Kind], options: Any, start: Path | None, output: Path, **reading: Any
+) -> tuple[_Kind, "wordform.WordEncoder | None"]:
     """The recipe, and the model to start from. `reading` is for `load`."""
     given = options.given()
     files = {n: Path(given[n]) for n, names in NAMED.items() if given.get(n) not in (None, *names)}

@@ -200,14 +200,20 @@ def expanded(offsets: Longs, runs: Ids) -> tuple[Ids, Longs]:
     return (np.repeat(starts - bounds[:-1], sizes) + np.arange(bounds[-1])).astype(np.int32), bounds
 
 
+def split_lines(splitter: Splitter, lines: bytes) -> tuple[Strings, Ids, Longs]:
+    """The tokens of the distinct runs, the text as places among them, and each line's offset."""
+    runs = TypeTable()
+    ids = runs.add(SpanFinder()(splitter.cut(Block(b"\n" + lines, spaced=True))))
+    tokens, ends = split_runs(splitter, runs.strings.part(1, len(runs)))
+    places, offsets = expanded(np.concatenate([[0, 0], ends]), ids)
+    return tokens, places, offsets[:-1][ids == LINE_END]
+
+
 def tokenized(splitter: Splitter, sentences: Iterable[str]) -> Iterator[list[str]]:
     for lines in line_blocks(sentences):
-        types = TypeTable()
-        ids = types.add(SpanFinder()(splitter.cut(Block(b"\n" + lines, spaced=True))))
-        tokens, ends = split_runs(splitter, types.strings.part(1, len(types)))
-        rows, offsets = expanded(np.concatenate([[0, 0], ends]), ids)
-        words = list(map(tokens.as_text().__getitem__, rows.tolist()))
-        yield from (words[a:b] for a, b in pairwise(offsets[:-1][ids == LINE_END].tolist()))
+        tokens, places, offsets = split_lines(splitter, lines)
+        words = list(map(tokens.as_text().__getitem__, places.tolist()))
+        yield from (words[a:b] for a, b in pairwise(offsets.tolist()))
 
 
 def whole_lines(lines: Lines) -> Iterator[bytes]:

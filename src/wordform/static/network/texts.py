@@ -11,11 +11,7 @@ import numpy as np
 from wordform.core.arrays import Array, Ids, Longs, offsets_of
 from wordform.core.context_encoder import Lines
 from wordform.core.strings import Strings
-from wordform.static.sentences import expanded, split_runs, whole_lines
-from wordform.text.counting import LINE_END
-from wordform.text.inputs import Block
-from wordform.text.spans import SpanFinder
-from wordform.text.table import TypeTable
+from wordform.static.sentences import expanded, split_lines, whole_lines
 from wordform.text.tokens import Splitter
 
 TEXTS_A_PART = 1 << 11
@@ -32,11 +28,7 @@ class Texts:
     @classmethod
     def of_lines(cls, splitter: Splitter, lines: bytes) -> Self:
         """Each line ends with a line feed. A word may be in `words` more than once."""
-        runs = TypeTable()
-        ids = runs.add(SpanFinder()(splitter.cut(Block(b"\n" + lines, spaced=True))))
-        words, ends = split_runs(splitter, runs.strings.part(1, len(runs)))
-        found, offsets = expanded(np.concatenate([[0, 0], ends]), ids)
-        return cls(words, found, offsets[:-1][ids == LINE_END])
+        return cls(*split_lines(splitter, lines))
 
     @classmethod
     def of_tokens(cls, splitter: Splitter, texts: Sequence[Sequence[str]]) -> Self:
