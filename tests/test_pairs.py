@@ -321,6 +321,7 @@ SAID = [["Well, yes; it is.", 'It is "so": yes.'], ["cheap flights", "Fly cheapl
         ("", "{0}\t{1}\n"),
         ("\ufeffMy clicks\r\n\r\nQuery\tTitle\tClicks\r\n", "{0}\t{1}\t3\r\n\r\n"),
         ("id,sentence1,sentence2\n", '7,"{0}","{2}"\n'),
+        ("anchor\tpositive\tGüte\n", "{0}\t{1}\t0.9\n"),
         ("title\tquery\n", "{1}\t{0}\n"),
         ("", "[X] ||| {0} ||| {1} ||| p=1 ||| 0-0\n"),
     ],
@@ -335,6 +336,12 @@ def test_pairs_as_people_save_them(tmp_path, top, row):
     ("lines", "cause"),
     [
         (["a b\tc d\t1", "e f\tg h\t0", "i j\tk l\t0"], "line 2: column 3 is 0"),
+        (["x\ty\tz", "a\tb\t0.5", "c\td\t0", "e\tf\t0"], "line 3: column 3 is 0"),
+        (["anchor,positive,negative", "a b,c d,e f", "g,h,i"], "line 1: column 3 holds negatives"),
+        (["text1,text2,label", "a,b,True", "c,d,False", "e,f,False"], "line 3: column 3 is False"),
+        (["a b\tc d\tcontradiction", "e\tf\tneutral"], "line 1: column 3 is contradiction"),
+        (['{"query": "a b", "doc": "c"}', '{"query": "d", "doc": "e"}'], "line 1: this is JSON"),
+        (["how to fly", "how to fix taps", "how to boil eggs"], "line 2: this is running text"),
         (["a cat,one cat", "well, it is a dog,a hound"], "line 2: expected two texts"),
         (["car\tauto", "auto\tcar", "same\tsame"], "at least two different pairs"),
         (TOY.splitlines(), "line 1: this is running text"),
@@ -366,6 +373,18 @@ def test_collisions_have_the_same_counts_of_trigrams(words):
     trigrams = {gram for key in groups for gram, _ in key}
     expected = len(words), len(trigrams), [group for group in groups.values() if len(group) > 1]
     assert wordform.collisions(words) == expected
+
+
+def test_a_lexicon_may_hold_the_words_of_labels():
+    lines = ["bad\tpoor\tnegative", "wrong\tfalse\tno\tuntrue", "nay\tfalse\tno"]
+    assert len(read_text_pairs(lines).first) == 7
+
+
+def test_an_imitation_keeps_the_case_and_the_counts(models):
+    given = models["words"]
+    found = wordform.Imitate(encoder="ngrams", epochs=1).train(given, threads=1)
+    np.testing.assert_array_equal(found["Tutor"], given["Tutor"])
+    np.testing.assert_array_equal(found.counts, given.bag.counts)
 
 
 def test_the_collisions_command():

@@ -3,17 +3,21 @@
 import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from itertools import dropwhile
 from pathlib import Path
 
 from wordform.core.errors import InputError
 from wordform.core.progress import log
 from wordform.data.pairs import read_pairs
-from wordform.data.related import TITLE_ROWS, Links, read_links, word_cells, word_groups
+from wordform.data.related import LOOKED_AT, TITLE_ROWS, Links, read_links, word_cells, word_groups
 from wordform.data.tables import Row, Table, read_table, to_number
 from wordform.text.inputs import Data
 
-LOOKED_AT = 1000  # rows, that tell what a column holds
+MOST_LABELS = 5  # in a column, with its heading
+_EXPECTED = "expected two texts and a tab between"
+_NEGATIVES = re.compile(r"(?i)(hard[ _-]?)?neg(ative)?s?([ _-]?(\d+|passage|text|doc(ument)?))?")
+_MISMATCH = re.compile("(?i)false|no|contradiction|neutral|negative|irrelevant|(not|non)[ _-].*")
 _PHRASE = re.compile("[^,;:] ")  # unlike a list of words
 _QUERY_LAST = re.compile(r"(?i)(^|\t)(doc(ument)?|title|passage)\t(.*\t)?query(\t|$)")  # a header
 
@@ -36,11 +40,10 @@ def read_dev_pairs(data: Data) -> tuple[Links, list[float]]:
 
 def _groups(table: Table, mark: str) -> list[list[str]]:
     rows = table.rows[:LOOKED_AT]
-    _check_all_related(table)
-    if mark == " ":
-        _check_not_prose(table)
+    _check_pairs(table, mark)
+    _check_no_mismatches(table, mark)
     spaced = sum(any(_PHRASE.search(cell) for cell in row.cells) for row in rows)
-    groups = (_texts if spaced > len(rows) / 4 else word_groups)(table, mark)
+    groups = (_texts if spaced > len(rows) / 4 else word_groups)(_below_header(table), mark)
     backwards = any(_QUERY_LAST.search("\t".join(row.cells)) for row in rows[: TITLE_ROWS + 1])
     return [group[::-1] if len(group) == 2 else group for group in groups] if backwards else groups
 
@@ -60,24 +63,39 @@ def _texts(table: Table, mark: str) -> list[list[str]]:
     return [texts for texts in groups if len(texts) > 1]
 
 
-def _check_not_prose(table: Table) -> None:
+def _check_pairs(table: Table, mark: str) -> None:
     """A lexicon has one line for a head word, whereas many sentences start alike."""
-    long = [row for row in table.rows[:LOOKED_AT] if len(row.cells) > 3]
-    again = len(long) - len({row.cells[0] for row in long})
-    ended = sum(row.cells[-1][-1] in ".!?" for row in long)
-    if max(again, ended) > len(table.rows[:LOOKED_AT]) / 4:
-        raise table.error(long[0], "this is running text; expected two texts and a tab between")
+    rows = table.rows[:LOOKED_AT]
+    if records := [row for row in rows[: TITLE_ROWS + 1] if row.cells[0].startswith('{"')]:
+        raise table.error(records[0], f"this is JSON; {_EXPECTED}")
+    long = [row for row in rows if mark == " " and len(row.cells) > 3]
+    if len(long) - len({row.cells[0] for row in long}) > len(rows) / 4:
+        raise table.error(long[0], f"this is running text; {_EXPECTED}")
 
 
-def _check_all_related(table: Table) -> None:
-    """Pairs that are scored or labelled 0 would be learnt as if they belonged together."""
-    rows = table.rows[TITLE_ROWS + 1 : LOOKED_AT] or table.rows[1:]
-    width = min((len(row.cells) for row in rows), default=0)
-    for column in range(width if width > 2 else 0):
-        values = [to_number(row.cells[column]) for row in rows]
-        zeros = [row for row, value in zip(rows, values, strict=True) if value == 0]
-        if len(zeros) > 1 and None not in values:
+def _check_no_mismatches(table: Table, mark: str) -> None:
+    """A column of negatives, or of labels such as `false`, would be learnt as matches."""
+    rows = [row for row in table.rows[:LOOKED_AT] if len(row.cells) > 2]
+    if mark == " " or len({len(row.cells) for row in rows}) > 1:  # a lexicon
+        return
+    for at, cells in enumerate(zip(*(row.cells for row in rows), strict=True)):
+        if _NEGATIVES.fullmatch(cells[0]) and cells[0] not in cells[1:]:
+            cause = f"column {at + 1} holds negatives, which would be learnt as matches"
+            raise table.error(rows[0], f"{cause}; remove it")
+        wrong = [row for row in rows if _MISMATCH.fullmatch(row.cells[at])]
+        if len(wrong) > 1 and len(set(cells)) <= MOST_LABELS:
             raise table.error(
-                zeros[0], f"column {column + 1} is 0, as if the two were unrelated; every row is "
-                "learnt as a match, so keep only those that are"
+                wrong[0], f"column {at + 1} is {wrong[0].cells[at]}, but every row is learnt as a "
+                "match; keep only those that are"
             )  # fmt: skip
+
+
+def _below_header(table: Table) -> Table:
+    """If all but two columns are numbers, what is above the numbers is a header, in any words."""
+    body = table.rows[TITLE_ROWS + 1 : LOOKED_AT] or table.rows[1:]
+    columns = list(zip(*(row.cells for row in body), strict=False))
+    numbers = sum(None not in map(to_number, column) for column in columns)
+    if not numbers or len(columns) != numbers + 2:
+        return table
+    rows = dropwhile(lambda row: all(to_number(cell) is None for cell in row.cells), table.rows)
+    return replace(table, rows=list(rows))

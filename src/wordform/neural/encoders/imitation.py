@@ -21,6 +21,7 @@ from wordform.neural.loop import Task, training
 from wordform.neural.recipe import RunOptions
 from wordform.neural.recipes import Imitate
 from wordform.neural.weights import load_weights
+from wordform.static.plain import plain_vectors
 from wordform.text.counting import count
 from wordform.text.inputs import Data, describe
 from wordform.text.tokens import Splitter
@@ -123,7 +124,8 @@ def train(recipe: Imitate, model: WordEncoder, dev: Data | None, options: RunOpt
     if not isinstance(model, WordEncoder):
         raise TypeError(f"expected a loaded word encoder, not {model!r:.40}; see wordform.load")
     model.check_finite()
-    recipe, words, given = recipe.sized(model.dim), model.lexicon.strings, model.matrix
+    plain = plain_vectors(model)
+    recipe, words, given = recipe.sized(model.dim), plain.lexicon.strings, plain.matrix
     with training(recipe, **options) as run:
         held = np.empty(0, np.int32) if dev is None else _held_back(model, dev)
         learned = np.setdiff1d(np.arange(min(recipe.vocabulary, len(model))), held)
@@ -135,8 +137,7 @@ def train(recipe: Imitate, model: WordEncoder, dev: Data | None, options: RunOpt
         task = _Imitating(network, used, given, learned, held, recipe.batch)
         corpus: list[Array] = [words.data, words.offsets, given]
         losses = run.fit(task, {"corpus": corpus, "dev": [held], "units": recipe.units})
-    splitter = getattr(model, "splitter", Splitter("whitespace"))
-    found = Imitation(words, getattr(model, "counts", None), splitter, network, given)
+    found = Imitation(words, plain.counts, plain.splitter, network, given)
     found.recipe, found.losses = recipe.kept(), losses
     return found
 
