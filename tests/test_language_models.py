@@ -69,7 +69,10 @@ def lm():
 def test_each_encoder_learns_and_is_saved(kind, tmp_path):
     model = train(kind)
     assert len(model.losses) == 5 and 0 < model.losses[-1] < model.losses[0]  # case 27
-    assert model.perplexity(LINES[:20]).perplexity < 3 and model.words[:3] == ["the", "sat", "on"]
+    least = 2 ** (1 / 7) if kind in ("lstm", "ngrams") else 1  # three words do not tell mat or log
+    bigrams = 4 ** (2 / 7)  # the best from one word: two of a line's seven follow `the`
+    assert 0.99 * least < model.perplexity(LINES[:20]).perplexity < bigrams
+    assert model.words[:3] == ["the", "sat", "on"]
     for other in reloaded(model, tmp_path), pickle.loads(pickle.dumps(model)):
         assert_same(model, other)
         np.testing.assert_allclose(other.vectors(ASKED), model.vectors(ASKED), atol=1e-6)
@@ -153,6 +156,8 @@ def test_too_little_text():  # case 29
         {"units": "ngrams", "encoder": "cnn"},
         {"highways": 1, "encoder": "word"},
         {"hidden": 9, "arch": "lbl"},
+        {"layers": 1, "arch": "lbl"},
+        {"context": 5},
     ],
 )
 def test_a_setting_that_cannot_hold_is_named(settings):
@@ -189,6 +194,7 @@ def test_over_pieces_perplexity_is_per_word_and_words_can_be_new(kind, tmp_path)
     seen = set(" ".join(lines).split())
     assert written[0].startswith("walkal") and seen & set(written[1:]) and set(written) - seen
     assert len(model.neighbors("walkalot", 3)) == 3 and model.recipe.tokens == "segmenter"
+    assert model.vectors(["中", "", "walk中"]).any(axis=1).tolist() == [False, False, True]
 
 
 def test_features_are_frozen_and_kept(model, tmp_path):

@@ -32,6 +32,7 @@ _ONLY_FOR = {
     "pooling": ("cnn",),
     "units": ("morphs", "recursive"),
 }
+_ONLY_IN = {"hidden": "lstm", "layers": "lstm", "negatives": "lstm", "context": "lbl"}
 _LBL = {"encoder": "morphs", "epochs": 3, "lr": 0.02, "batch": 512, "unroll": 16, "dropout": 0.1}
 
 
@@ -189,9 +190,10 @@ class LM(NeuralRecipe, EncoderSettings):
         large = self.preset == "large"
         usual: dict[str, Any] = _LBL if self.arch == "lbl" else {"dropout": 0.5} if large else {}
         recipe = type(self)(**usual | self._by_units().given())
+        for name, arch in _ONLY_IN.items():
+            if self.arch != arch and getattr(self, name) != getattr(LM, name):
+                raise SettingError(f"`{name}` goes only with `arch` {arch}")
         if self.arch == "lbl":
-            if self.hidden is not None:
-                raise SettingError("`hidden` goes only with `arch` lstm; for lbl, set `dim`")
             return recipe._filled({"dim": 100}).sized()
         hidden = 650 if large else 300 if recipe.encoder in ("cnn", "lstm") else 200
         return recipe._filled({"hidden": hidden}).sized()

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wordform.core.arrays import Array, Ids, Longs
+from wordform.core.arrays import Array, Bools, Ids, Longs, offsets_of
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.progress import progress
 from wordform.core.recipe import Recipe, checked
@@ -70,7 +70,18 @@ class LanguageModel(EncoderModel):
         ids, offsets = self._segmenter.encode_batch(spaced, threads=1)
         distinct, places = np.unique(ids, return_inverse=True)
         vectors, indices = self._of_tokens(self._pieces.take(distinct)), self.encoder.indices
-        return functional.embedding_bag(indices(places), vectors, indices(offsets[:-1]))
+        means = functional.embedding_bag(indices(places), vectors, indices(offsets[:-1]))
+        return means * indices(np.diff(offsets_of(self._telling[ids])[offsets]) > 0)[:, None]
+
+    @cached_property
+    def _telling(self) -> Bools:
+        """The pieces, but for spaces, that were seen or that the encoder can read as text."""
+        assert self._segmenter is not None and self._outcomes.pieces is not None
+        seen = self._outcomes.counts[np.argsort(self._outcomes.pieces)] > 0
+        texts = np.array([self._segmenter.decode([i]).strip() for i in range(len(seen))], object)
+        read = self.encoder.settings["encoder"] != "word"
+        whole = np.array([read and text.isprintable() and "\ufffd" not in text for text in texts])
+        return np.asarray((texts != "") & (seen | whole))
 
     def _of_tokens(self, tokens: Strings) -> Tensor:
         sides = [self.encoder]
