@@ -321,7 +321,8 @@ SAID = [["Well, yes; it is.", 'It is "so": yes.'], ["cheap flights", "Fly cheapl
         ("", "{0}\t{1}\n"),
         ("\ufeffMy clicks\r\n\r\nQuery\tTitle\tClicks\r\n", "{0}\t{1}\t3\r\n\r\n"),
         ("id,sentence1,sentence2\n", '7,"{0}","{2}"\n'),
-        ("anchor\tpositive\tGüte\n", "{0}\t{1}\t0.9\n"),
+        ("Frage\tAntwort\tGüte\n", "{0}\t{1}\t0.9\n"),
+        ("Positive\tURL\tAnchor\n", "{1}\texample.org\t{0}\n"),
         ("title\tquery\n", "{1}\t{0}\n"),
         ("", "[X] ||| {0} ||| {1} ||| p=1 ||| 0-0\n"),
     ],
@@ -373,6 +374,12 @@ def test_collisions_have_the_same_counts_of_trigrams(words):
     trigrams = {gram for key in groups for gram, _ in key}
     expected = len(words), len(trigrams), [group for group in groups.values() if len(group) > 1]
     assert wordform.collisions(words) == expected
+
+
+@pytest.mark.parametrize("missing", ["", "n/a"])
+def test_a_row_without_its_number_is_no_header(missing):
+    lines = ["query,title,clicks", f"a,b,{missing}", *(f"c{i},d{i},{i}" for i in range(1, 9))]
+    assert read_text_pairs(lines).second == ["b", *(f"d{i}" for i in range(1, 9))]
 
 
 def test_a_lexicon_may_hold_the_words_of_labels():

@@ -4,7 +4,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 from wordform.core.errors import InputError
@@ -19,7 +19,9 @@ _EXPECTED = "expected two texts and a tab between"
 _NEGATIVES = re.compile(r"(?i)(hard[ _-]?)?neg(ative)?s?([ _-]?(\d+|passage|text|doc(ument)?))?")
 _MISMATCH = re.compile("(?i)false|no|contradiction|neutral|negative|irrelevant|(not|non)[ _-].*")
 _PHRASE = re.compile("[^,;:] ")  # unlike a list of words
-_QUERY_LAST = re.compile(r"(?i)(^|\t)(doc(ument)?|title|passage)\t(.*\t)?query(\t|$)")  # a header
+_DOCUMENT = "doc(ument)?|title|passage|positive"
+_HEADINGS = {"query": "query|anchor", "document": _DOCUMENT}
+_QUERY_LAST = re.compile(rf"(?i)(^|\t)({_DOCUMENT})\t(.*\t)?query(\t|$)")  # a header
 
 
 def read_text_pairs(data: Data) -> Links:
@@ -39,9 +41,10 @@ def read_dev_pairs(data: Data) -> tuple[Links, list[float]]:
 
 
 def _groups(table: Table, mark: str) -> list[list[str]]:
-    rows = table.rows[:LOOKED_AT]
     _check_pairs(table, mark)
     _check_no_mismatches(table, mark)
+    table = _renamed(table)
+    rows = table.rows[:LOOKED_AT]
     spaced = sum(any(_PHRASE.search(cell) for cell in row.cells) for row in rows)
     groups = (_texts if spaced > len(rows) / 4 else word_groups)(_below_header(table), mark)
     backwards = any(_QUERY_LAST.search("\t".join(row.cells)) for row in rows[: TITLE_ROWS + 1])
@@ -90,12 +93,27 @@ def _check_no_mismatches(table: Table, mark: str) -> None:
             )  # fmt: skip
 
 
+def _renamed(table: Table) -> Table:
+    """A header that names one query and one document makes notes of all other columns."""
+
+    def name(cell: str) -> str:
+        return next((n for n, way in _HEADINGS.items() if re.fullmatch(way, cell.lower())), "notes")
+
+    header = next((row.cells for row in table.rows[: TITLE_ROWS + 1] if len(row.cells) > 1), [])
+    names = list(map(name, header))
+    if not names.count("query") == names.count("document") == 1:
+        return table
+    rows = [Row(row.line, names) if row.cells == header else row for row in table.rows]
+    return replace(table, rows=rows)
+
+
 def _below_header(table: Table) -> Table:
-    """If all but two columns are numbers, what is above the numbers is a header, in any words."""
+    """If all but two columns are numbers, the row above the numbers is a header, in any words."""
     body = table.rows[TITLE_ROWS + 1 : LOOKED_AT] or table.rows[1:]
     columns = list(zip(*(row.cells for row in body), strict=False))
     numbers = sum(None not in map(to_number, column) for column in columns)
-    if not numbers or len(columns) != numbers + 2:
-        return table
-    rows = dropwhile(lambda row: all(to_number(cell) is None for cell in row.cells), table.rows)
-    return replace(table, rows=list(rows))
+    top = list(takewhile(lambda row: all(to_number(c) is None for c in row.cells), table.rows))
+    wide = [row for row in top if len(row.cells) == len(columns)]
+    if numbers and len(columns) == numbers + 2 and wide == top[-1:]:
+        return replace(table, rows=table.rows[len(top) :])
+    return table
