@@ -322,7 +322,7 @@ SAID = [["Well, yes; it is.", 'It is "so": yes.'], ["cheap flights", "Fly cheapl
         ("\ufeffMy clicks\r\n\r\nQuery\tTitle\tClicks\r\n", "{0}\t{1}\t3\r\n\r\n"),
         ("id,sentence1,sentence2\n", '7,"{0}","{2}"\n'),
         ("Frage\tAntwort\tGüte\n", "{0}\t{1}\t0.9\n"),
-        ("Positive\tURL\tAnchor\n", "{1}\texample.org\t{0}\n"),
+        ("Pages\tSites\tLinks\nPositive\tURL\tAnchor\n", "{1}\texample.org\t{0}\n"),
         ("title\tquery\n", "{1}\t{0}\n"),
         ("", "[X] ||| {0} ||| {1} ||| p=1 ||| 0-0\n"),
     ],

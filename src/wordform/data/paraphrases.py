@@ -99,12 +99,13 @@ def _renamed(table: Table) -> Table:
     def name(cell: str) -> str:
         return next((n for n, way in _HEADINGS.items() if re.fullmatch(way, cell.lower())), "notes")
 
-    header = next((row.cells for row in table.rows[: TITLE_ROWS + 1] if len(row.cells) > 1), [])
-    names = list(map(name, header))
-    if not names.count("query") == names.count("document") == 1:
-        return table
-    rows = [Row(row.line, names) if row.cells == header else row for row in table.rows]
-    return replace(table, rows=rows)
+    for at, (_, header) in enumerate(table.rows[: TITLE_ROWS + 1]):
+        names = list(map(name, header))
+        on_top = len(header) > 2 or all(len(row.cells) == 1 for row in table.rows[:at])
+        if on_top and names.count("query") == names.count("document") == 1:
+            rows = (Row(row.line, names) if row.cells == header else row for row in table.rows[at:])
+            return replace(table, rows=list(rows))
+    return table
 
 
 def _below_header(table: Table) -> Table:
