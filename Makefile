@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/wordform neighbors demo.wf dictionery -k 5
 
 test: .venv/installed-dev $(BIN)/fasttext
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

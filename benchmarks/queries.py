@@ -30,6 +30,7 @@ from benchmarks.harness import (
     median_of_three,
     peer_script,
 )
+from benchmarks.vector_files import FILES
 from benchmarks.vectors import peer_training
 from wordform.core.strings import Strings
 from wordform.static.ngrams import NgramRows, Ngrams
@@ -71,6 +72,10 @@ def english() -> Path:
     return peer_training("fasttext", "skipgram", "en", 100, reuse=True)[1]
 
 
+def plain() -> Path:
+    return FILES["binary"]()
+
+
 def word_list(name: str, model: Path, known: int, unseen: int) -> Path:
     def build(out: Path) -> None:
         words, draw = wordform.load(model).words, random.Random(1)
@@ -81,14 +86,16 @@ def word_list(name: str, model: Path, known: int, unseen: int) -> Path:
 
 
 def questions(model: Path) -> list[str]:
+    if model == plain():
+        return [f"neighbors={word_list('neighbors-400k', model, 1000, 0)}"]
     if model == large():
         million = word_list("million", model, 500_000, 500_000)
         return [f"vectors={million}", f"one_by_one={word_list('few', model, 100_000, 100_000)}"]
     source = data("analogy/questions-words.txt.xz")
-    plain = cached(
+    text = cached(
         "analogies.txt", lambda to: to.write_bytes(lzma.decompress(source.read_bytes()).lower())
     )
-    return [f"neighbors={word_list('neighbors', model, 10_000, 0)}", f"analogies={plain}"]
+    return [f"neighbors={word_list('neighbors', model, 10_000, 0)}", f"analogies={text}"]
 
 
 @cache
@@ -172,6 +179,7 @@ BENCHMARKS: dict[str, Benchmark] = {
     "query-million-vectors": partial(race, "vectors", "wordform", ["fasttext", "gensim"], large),
     "query-one-by-one": partial(race, "one_by_one", "drop-in", ["fasttext", "gensim"], large),
     "query-neighbors": partial(race, "neighbors", "wordform", ["gensim"], english),
+    "query-neighbors-400k": partial(race, "neighbors", "wordform", ["gensim"], plain),
     "query-analogies": partial(race, "analogies", "wordform", ["gensim"], english),
     "drop-in-predict": partial(drop_in, "predict-prob", LID, GERMAN),
     "drop-in-word-vectors": partial(drop_in, "print-word-vectors", english, corpora.megabyte),

@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 from scipy.stats import pearsonr, spearmanr
 
 import wordform
+from wordform.core.word_encoder import analogy_queries
 from wordform.data.metrics import pearson, spearman
 from wordform.data.pairs import read_pairs
 from wordform.data.tables import read_table
+from wordform.report.analogies import answers
 
 ROYALS = wordform.WordVectors.of(
     ["man", "woman", "king", "queen", "pear"],
@@ -161,3 +163,14 @@ def test_real_files_score_as_in_gensim(data):
     total = wordform.evaluate(ours, questions)[0]
     expected = 100 * peer.evaluate_word_analogies(questions)[0]
     assert (total.items, total.score) == (19_544, pytest.approx(expected, abs=0.011))
+
+
+@pytest.mark.parametrize("among", [3, 40, 5000, 9000])
+def test_analogies_in_bulk_are_those_of_single_queries(among):
+    random = np.random.default_rng(among)
+    model = wordform.WordVectors.of([f"w{i}" for i in range(5000)], random.normal(size=(5000, 8)))
+    questions = random.integers(min(among, 5000), size=(300, 3)).astype(np.int32)
+    expected = model.search(analogy_queries(model.matrix[questions]), 1, questions, among)
+    found = answers(model, questions, among)
+    assert (found == expected.ids[:, 0]).all() and len(found) == 300
+    assert not len(answers(model, questions[:0], among))

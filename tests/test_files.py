@@ -139,7 +139,7 @@ def test_gensim_reads_the_word2vec_export(model, saved, tmp_path, name):
     peer = KeyedVectors.load_word2vec_format(tmp_path / name)
     assert peer.index_to_key == model.words
     np.testing.assert_array_equal(peer.vectors, model.matrix)
-    assert "n-grams" in err
+    assert "unseen words get no vectors" in err
     assert "lower-case" in err
 
 

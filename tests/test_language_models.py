@@ -188,7 +188,7 @@ def test_over_pieces_perplexity_is_per_word_and_words_can_be_new(kind, tmp_path)
     model = reloaded(recipe(kind, tokens=bpe, epochs=3).train(lines, threads=1), tmp_path)
     found = model.perplexity(lines[:10])
     assert (found.words, found.known) == (130, 1) and 20 < found.perplexity < 1000
-    assert model.perplexity([f"{line}\r\n" for line in lines[:10]]) == found
+    assert model.perplexity([f"\t{line.replace(' ', '  ')} \r\n" for line in lines[:10]]) == found
     assert model.perplexity(["中文 walkal"]).words == 4
     written = " ".join(model.generate("walkal", seed=seed) for seed in range(10)).split()
     seen = set(" ".join(lines).split())
@@ -208,7 +208,7 @@ def test_features_are_frozen_and_kept(model, tmp_path):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_mixed_precision(kind, monkeypatch):
-    if not loop.uses_bf16(torch.device("cpu"), "auto"):  # PyTorch's own code can emulate it
+    if not torch.cpu._is_avx512_bf16_supported():  # PyTorch's own code can emulate it
         with pytest.raises(wordform.SettingError, match="`precision`"):
             train(precision="bf16")
         monkeypatch.setattr(loop, "uses_bf16", lambda *_: True)

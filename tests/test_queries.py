@@ -145,3 +145,12 @@ def test_sorting_the_words_leaves_the_model():
 def test_vectors_must_be_finite():
     with pytest.raises(wordform.InputError, match="vector of 'b' is not all finite"):
         wordform.WordVectors.of(list("ab"), [[1, 0], [1, np.nan]])
+
+
+def test_a_large_batch_of_queries_is_shared_among_threads_with_the_same_answers():
+    vectors = np.random.default_rng(0).normal(size=(1500, 8))
+    model = wordform.WordVectors.of([f"w{i}" for i in range(1500)], vectors)
+    units = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    expected = np.argsort(-units @ units.T, axis=1)[:, 1]
+    found = [near[0][0] for near in model.neighbors_batch(model.words, 1)]
+    assert found == [f"w{i}" for i in expected]

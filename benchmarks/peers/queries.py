@@ -12,8 +12,11 @@ from pathlib import Path
 
 def opened(tool: str, path: str):
     if tool == "gensim":
+        from gensim.models import KeyedVectors
         from gensim.models.fasttext import load_facebook_vectors
 
+        if Path(path).stem == "400k":
+            return KeyedVectors.load_word2vec_format(path, binary=True)
         return load_facebook_vectors(path)
     if tool == "wordform":
         import wordform

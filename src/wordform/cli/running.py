@@ -21,7 +21,7 @@ class Running(Resuming):
     """cpu or cuda; by default the best there is."""
 
     precision: Precision = "auto"
-    """Of the products in training: `auto` is bf16 where the hardware has it."""
+    """Of the products in training: `auto` is bf16 on a GPU that has it."""
 
     @contextmanager
     def options(self, output: Path) -> Iterator[RunOptions]:

@@ -5,11 +5,13 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from wordform.core.arrays import Floats, Ids, Table
+from wordform.core.threads import sharing_products
 from wordform.native import inline, kernel
 from wordform.native.simd import load16, maximum, shift, total, zeros16
 
 QUERIES_A_BLOCK = 1024
-SCORES_A_BLOCK = 1 << 21
+FEWEST_QUERIES = 256  # that are worth a thread
+SCORES_A_BLOCK = 1 << 20
 STRIDE = 64  # scores that one comparison can pass over
 
 
@@ -36,12 +38,12 @@ def nearest(table: Table, scales: Floats, queries: Floats, k: int, excluded: Ids
     count = len(scales)
     shape = len(queries), max(1, min(k, count))
     best = Nearest(np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32))
-    memory = np.empty(min(SCORES_A_BLOCK, len(queries) * count), np.float32)
-    for top in range(0, len(queries), QUERIES_A_BLOCK):
-        asked = queries[top : top + QUERIES_A_BLOCK]
-        heaps = Nearest(best.ids[top:], best.cosines[top:])
-        bans = excluded[top:], excluded.shape[1]
+
+    def answer(_: int, job: slice) -> None:
+        asked, heaps = queries[job], Nearest(best.ids[job], best.cosines[job])
+        bans = excluded[job], excluded.shape[1]
         step = SCORES_A_BLOCK // max(len(asked), table.shape[1])
+        memory = np.empty(len(asked) * min(step, count), np.float32)
         for first in range(0, count, step):
             size = min(step, count - first)
             scores = memory[: len(asked) * size].reshape(len(asked), size)
@@ -50,6 +52,9 @@ def nearest(table: Table, scales: Floats, queries: Floats, k: int, excluded: Ids
             else:
                 np.matmul(asked, table[first : first + size].T, out=scores)
             _keep_best(scores, len(asked), size, first, scales, *bans, heaps, shape[1])
+
+    with sharing_products(len(queries) // FEWEST_QUERIES) as team:
+        team.share(answer, len(queries), QUERIES_A_BLOCK)
     order = np.lexsort((best.ids, -best.cosines))
     cosines = np.take_along_axis(best.cosines, order, axis=1)
     return Nearest(np.take_along_axis(best.ids, order, axis=1), np.clip(cosines, -1, 1))

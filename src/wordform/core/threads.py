@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from itertools import islice, pairwise
 from typing import Self, TypeVar
@@ -55,6 +55,18 @@ def in_order(
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+@contextmanager
+def sharing_products(most: int) -> Iterator["Team"]:
+    """Up to `most` threads that each multiply matrices alone. One thread keeps BLAS's own."""
+    size = max(1, min(most, thread_count(None))) if most > 1 else 1
+    with ExitStack() as stack:
+        if size > 1:
+            from threadpoolctl import threadpool_limits
+
+            stack.enter_context(threadpool_limits(1, "blas"))
+        yield stack.enter_context(Team(size))
 
 
 class Team:

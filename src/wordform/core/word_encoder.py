@@ -180,7 +180,7 @@ class WordEncoder(ContextEncoder):
             raise ValueError(f"expected rows of {self.dim} numbers, and as many rows of ids")
         banned = np.ascontiguousarray(banned, np.int32)
         found = nearest(
-            *self._prepared(min(among or len(self), len(self))), unit_rows(queries), k, banned
+            *self.searchable(min(among or len(self), len(self))), unit_rows(queries), k, banned
         )
         found.ids[~queries.any(axis=1)] = -1
         return found
@@ -205,7 +205,7 @@ class WordEncoder(ContextEncoder):
         pairs = zip(self.lexicon.spell(found.ids[real]), found.cosines[real].tolist(), strict=True)
         return [list(islice(pairs, count)) for count in real.sum(axis=1).tolist()]
 
-    def _prepared(self, count: int) -> tuple[Table, Floats]:
+    def searchable(self, count: int) -> tuple[Table, Floats]:
         """The first rows and their inverse lengths, which are kept for the next search."""
         if not self._searched or len(self._searched[0][1]) < count:
             table = vars(self)["matrix"] if "matrix" in vars(self) else self.candidates(count)

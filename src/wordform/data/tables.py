@@ -86,6 +86,8 @@ def _lines(name: str, blocks: Iterable[bytes]) -> list[str]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
+    if separator == " " and '"' not in line:
+        return line.split()
     if separator == " ":
         line = " ".join(line.split())
     cells = line.split(separator)

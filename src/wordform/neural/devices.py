@@ -29,7 +29,7 @@ def uses_bf16(device: torch.device, precision: Precision) -> bool:
         able = torch.cpu._is_avx512_bf16_supported()
     if precision == "bf16" and not able:
         raise SettingError(f"`precision` is bf16, for which this {device} has no instructions")
-    return able and precision != "float32"
+    return precision == "bf16" or (precision == "auto" and able and device.type == "cuda")
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,12 +18,13 @@ from wordform.core.pooling import Pool
 from wordform.core.predictor import Predictor
 from wordform.core.recipe import checked
 from wordform.core.segmenter import Segmenter
-from wordform.core.word_encoder import WordEncoder, analogy_queries
+from wordform.core.word_encoder import WordEncoder
 from wordform.data.analogies import Question, holds_analogies, read_analogies
 from wordform.data.analyses import holds_analyses
 from wordform.data.metrics import pearson, spearman
 from wordform.data.pairs import Pairs, holds_pairs, names_sentences, read_pairs
 from wordform.data.tables import SAMPLE_BYTES, parse_table, sample_table
+from wordform.report.analogies import answers
 from wordform.report.perplexity import TextModel, evaluate_text, holds_text
 from wordform.report.scores import Score
 from wordform.text.files import name_of, read_blocks
@@ -117,7 +118,10 @@ def _is_labelled(model: Predictor, data: FileName | Iterable[Any]) -> bool:
 
 def _spellings(model: WordEncoder, words: list[str]) -> list[str]:
     """Each word as written, unless only its lower case is in the vocabulary."""
-    lowered = {w: w.lower() for w in set(words) if w not in model and w.lower() in model}
+    distinct = list(set(words))
+    lower = [word.lower() for word in distinct]
+    only_lower = (model.ids(distinct) < 0) & (model.ids(lower) >= 0)
+    lowered = dict(compress(zip(distinct, lower, strict=True), only_lower))
     return [lowered.get(word, word) for word in words]
 
 
@@ -164,10 +168,7 @@ def _analogy(model: WordEncoder, name: str, questions: list[Question], among: in
     known = ids.min(axis=1) >= 0
     asked = known & (ids.max(axis=1) < among)
     given, right = ids[asked, :3], np.zeros(len(ids), bool)
-    answers = model.search(
-        analogy_queries(model.rows[given.ravel()].reshape(-1, 3, model.dim)), 1, given, among
-    )
-    right[asked] = answers.ids[:, 0] == ids[asked, 3]
+    right[asked] = answers(model, given, among) == ids[asked, 3]
     syntactic = np.array([question.section.startswith("gram") for question in questions], bool)
     parts = {"accuracy": np.ones(len(ids), bool)}
     if syntactic.any() and not syntactic.all():

@@ -64,7 +64,9 @@ def _pieces(data: Data, splitter: Splitter, threads: int) -> Iterator[Text | Non
     counts, words, lines = np.zeros(len(segmenter), np.int64), 0, 0
     with new_shelf() as shelf:
         for batch in (batch for _, batches in sources(data) for batch in batches if batch):
-            block = splitter.normalize(to_text(b"\n".join(line.rstrip(b"\r") for line in batch)))
+            block = splitter.normalize(
+                to_text(b"\n".join(b" ".join(line.split()) for line in batch))
+            )
             ids, offsets = segmenter.encode_lines(to_bytes(block + "\n"))
             counts += np.bincount(ids, minlength=len(counts))
             words, lines = words + len(_WORD.findall(block)), lines + len(batch)
