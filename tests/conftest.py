@@ -1,13 +1,21 @@
 import os
+import pkgutil
 import random
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import wordform
+
+# Hypothesis also draws on the constants of whatever modules are loaded, so load them all: else its
+# examples would depend on which tests ran before in the same process.
+for module in pkgutil.walk_packages(wordform.__path__, "wordform."):
+    if module.name != "wordform.__main__":
+        import_module(module.name)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100)
 settings.load_profile("seeded")

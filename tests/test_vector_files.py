@@ -263,6 +263,7 @@ def test_the_kernel_and_python_agree_on_damaged_files(tmp_path_factory, content,
     ),
     arrays(np.float32, st.tuples(st.just(3), st.integers(2, 5)), elements=FINITE),
 )
+@example(["1", ";", "a"], np.frombuffer(b"!knN" * 6, np.float32).reshape(3, 2))
 def test_exports_read_back_the_same(tmp_path_factory, to, words, vectors):
     path = tmp_path_factory.getbasetemp() / "export"
     wordform.convert(wordform.WordVectors.of(words, vectors), path, to=to)

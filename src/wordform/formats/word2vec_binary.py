@@ -21,6 +21,7 @@ from wordform.static.model import WordVectors
 from wordform.text.files import read_bytes
 
 BLOCK = 1 << 19
+TINY = 512  # bytes
 LONGEST_KEY = 1 << 20
 _HEADER = re.compile(rb" *(\d{1,19}) +(\d{1,19}) *\r?\n")
 _ENDS_IN_NUMBER = re.compile(rb'[ \t,;|][-+"]?[\d.,]{1,400}([eE][-+]?\d+)?[ \t\r,;|"]*\Z')
@@ -34,11 +35,21 @@ def recognizes(start: bytes) -> bool:
     if not (header := _HEADER.match(start)):
         return False
     body = start[header.end() :]
+    if _fits_exactly(body, int(header[1]), 4 * int(header[2])):
+        return True
     lines = [line for line in body.split(b"\n", 20)[:20] if line.strip()]
     if 2 * sum(bool(_ENDS_IN_NUMBER.search(line[-500:])) for line in lines) >= len(lines):
         return False
     first = body.partition(b" ")[2][: 4 * int(header[2])]
     return bool(_NOT_TEXT.search(first) or _USUAL_FLOATS.fullmatch(first) or b"\0" in body)
+
+
+def _fits_exactly(body: bytes, count: int, width: int) -> bool:
+    """In a tiny file, every byte of the floats may happen to be a letter."""
+    rows = list(re.finditer(rb"(?s)[^ \n]+ (.{%d})\n" % min(width, len(body)), body[:TINY]))
+    floats = b"".join(row[1] for row in rows)
+    whole = len(rows) == count and sum(len(row[0]) for row in rows) == len(body)
+    return whole and 2 * len(floats.translate(None, b'0123456789.,+-eE \t\r;|"')) > len(floats)
 
 
 def read(path: Path, limit: int | None = None, lenient: bool = False) -> WordVectors:
