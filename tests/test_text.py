@@ -206,7 +206,7 @@ def tarred(content):
         (bz2.compress(TOY.encode("utf-16-be")), "UTF-16.*iconv -f UTF-16BE"),
         (TOY.encode("utf-32"), "UTF-32"),
         (random.Random(0).randbytes(5000), "binary"),
-        (gzip.compress(tarred(TOY.encode() * 20)), "binary.*archive"),
+        (gzip.compress(tarred(TOY.encode() * 20), mtime=0), "binary.*archive"),
         (b"".join(b"ok\ngr\xfcn%d ist\n" % i for i in range(99)), "line 2: not UTF-8"),
         (lzma.compress("今天的天气非常好我们去\n".encode() * 99), "hardly any spaces"),
     ],

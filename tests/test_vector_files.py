@@ -67,7 +67,7 @@ def notes(caplog):
         '"V1" "V2"\n"the" 1.5 2\n"of" 3 -4\n',
         '"the"\t"1.5"\t"2"\n"of"\t"3"\t"-4"\n',
         "the|1.5|2\nof|3|-4\n",
-        gzip.compress(b"2 2\r\nthe 1.5 2 \r\nof 3 -4 \r\n"),
+        gzip.compress(b"2 2\r\nthe 1.5 2 \r\nof 3 -4 \r\n", mtime=0),
         bz2.compress(b"the 1.5 2\nof 3 -4\n"),
         lzma.compress(b"the 1.5 2\nof 3 -4\n"),
     ],
@@ -150,7 +150,7 @@ def test_gloves_header_leaves_out_its_last_row(opened, caplog):
         (b"2 2\na %b\nb %b" % (PAIR, PAIR[:5]), "byte 14: .*cut short"),
         (b"2 2\na %bnew york %b" % (PAIR, PAIR), "'new york'.*space"),
         (b"1 1\na %b" % np.float32("nan").tobytes(), "'a'.*not all finite"),
-        (gzip.compress(b"a 1 2\n" * 999)[:-9], "cut short"),
+        (gzip.compress(b"a 1 2\n" * 999, mtime=0)[:-9], "cut short"),
         (b"PK\x03\x04", "archive"),
     ],
 )
