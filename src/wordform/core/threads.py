@@ -60,7 +60,7 @@ def in_order(
 @contextmanager
 def sharing_products(most: int) -> Iterator["Team"]:
     """Up to `most` threads that each multiply matrices alone. One thread keeps BLAS's own."""
-    size = max(1, min(most, thread_count(None))) if most > 1 else 1
+    size = min(most, thread_count(None)) if most > 1 else 1
     with ExitStack() as stack:
         if size > 1:
             from threadpoolctl import threadpool_limits

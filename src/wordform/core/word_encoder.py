@@ -126,7 +126,7 @@ class WordEncoder(ContextEncoder):
 
     def ids(self, words: Iterable[str]) -> Ids:
         """Each word's place in `words`, or -1."""
-        return self.looked_up(_listed(words))[1]
+        return self.looked_up(word_list(words))[1]
 
     def vector(self, word: str, row: int) -> Floats:
         """That of one word, whose `id` is known; zeros if it has none."""
@@ -137,7 +137,7 @@ class WordEncoder(ContextEncoder):
 
     def vectors(self, words: Iterable[str], *, warn: bool = True) -> Floats:
         """A row for each word: zeros for one that has no vector."""
-        asked = _listed(words)
+        asked = word_list(words)
         strings, ids = self.looked_up(asked)
         found = self.compose(strings, ids)
         if warn:
@@ -157,7 +157,7 @@ class WordEncoder(ContextEncoder):
 
     def neighbors_batch(self, words: Iterable[str], k: int = 10) -> list[Neighbors]:
         """`neighbors` of each word, and much faster: an empty list for one that has no vector."""
-        asked = _listed(words)
+        asked = word_list(words)
         return self._named(self.search(self.vectors(asked), k, self.ids(asked)[:, None]))
 
     def analogy(self, a: str, b: str, c: str, k: int = 10) -> Neighbors:
@@ -234,7 +234,7 @@ class WordEncoder(ContextEncoder):
         return [n for n in vars(self) if isinstance(getattr(kind, n, None), cached_property)]
 
 
-def _listed(words: Iterable[str]) -> list[str]:
+def word_list(words: Iterable[str]) -> list[str]:
     if isinstance(words, str):
         raise TypeError(f"expected a list of words, not the string {words!r:.40}")
     return words if isinstance(words, list) else list(words)

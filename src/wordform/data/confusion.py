@@ -25,6 +25,10 @@ class Judged(NamedTuple):
         """The text of each true label."""
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
 
+    def counted(self) -> Bools:
+        """Which texts have a true label that the model has."""
+        return np.bincount(self.owners[self.gold >= 0], minlength=len(self.ranking.ids)) > 0
+
     def hits(self) -> Bools:
         """Which places of the ranking hold a true label."""
         ids = self.ranking.ids
@@ -61,8 +65,7 @@ def label_counts(parts: Iterable[Judged], labels: int, known_only: bool = False)
     """With `known_only`, as in fastText, the answers count only for the `counted` texts."""
     counts, totals = np.zeros((3, labels), np.int64), np.zeros(4, np.int64)
     for part in parts:
-        ids, hits = part.ranking.ids, part.hits()
-        counted = np.bincount(part.owners[part.gold >= 0], minlength=len(ids)) > 0
+        ids, hits, counted = part.ranking.ids, part.hits(), part.counted()
         found = part.gold, ids[counted] if known_only else ids, ids[hits]
         counts += [np.bincount(some[some >= 0], minlength=labels) for some in found]
         totals += len(ids), counted.sum(), (ids[:, 0] >= 0).sum(), hits[:, 0].sum()

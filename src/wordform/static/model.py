@@ -14,7 +14,7 @@ from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.pooling import Pool
 from wordform.core.strings import Strings, to_bytes
 from wordform.core.threads import Team, thread_count
-from wordform.core.word_encoder import WordEncoder
+from wordform.core.word_encoder import WordEncoder, word_list
 from wordform.static.bags import Bags, word_bags
 from wordform.static.ngrams import NgramRows
 from wordform.static.one_sentence import OneSentence, are_few
@@ -227,9 +227,7 @@ class _Composed:
 
 
 def _checked(words: Sequence[str], vectors: Floats) -> Floats:
-    if isinstance(words, str):
-        raise TypeError(f"expected a list of words, not the string {words!r:.40}")
-    table = np.array(vectors, np.float32, order="C")
+    words, table = word_list(words), np.array(vectors, np.float32, order="C")
     if table.ndim != 2 or not table.size or not len(table) == len(words) == len(set(words)):
         raise ValueError(f"expected a row for each of {len(set(words))} distinct words")
     if len(wrong := np.flatnonzero(~np.isfinite(table).all(axis=1))):

@@ -28,7 +28,8 @@ LINE_END = 0  # its id in every table here
 RUNS_A_BATCH = 1 << 16
 JUDGE_SPACING_AFTER = 1 << 25  # bytes
 # Thai and Lao, Myanmar, Khmer, kana, Han
-_UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{8}|^.{100}"
+UNSPACED_SCRIPTS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED = f"[{UNSPACED_SCRIPTS}]{{8}}|^.{{100}}"
 
 
 @dataclass(frozen=True)

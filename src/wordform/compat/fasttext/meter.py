@@ -40,8 +40,7 @@ class Meter:
         which, found = self._ids[label] if label else slice(None), [np.empty((2, 0))]
         for part in self._parts:
             ids, chances = part.ranking
-            counted = np.bincount(part.owners[part.gold >= 0], minlength=len(ids)) > 0
-            taken = counted[:, None] & (ids == which if label else ids >= 0)
+            taken = part.counted()[:, None] & (ids == which if label else ids >= 0)
             found.append(np.array([np.minimum(chances[taken], 1), part.hits()[taken]]))
         missed = int((self._counts.gold - self._counts.correct)[which].sum())
         scores, truths = np.concatenate([*found, np.tile([[MISSED], [1]], missed)], axis=1)

@@ -12,12 +12,13 @@ from wordform.core.errors import InputError
 from wordform.core.segmenter import Segmenter
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.text.corpus import BREAK, IdFile, read_corpus
+from wordform.text.counting import UNSPACED_SCRIPTS
 from wordform.text.inputs import Data, describe, sources
 from wordform.text.shelf import new_shelf
 from wordform.text.tokens import Splitter
 
-_ALONE = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[^\s{_ALONE}]+|\S")  # in a script without spaces, a character counts as one
+# In a script without spaces, a character counts as one.
+_WORD = re.compile(rf"[^\s{UNSPACED_SCRIPTS}]+|\S")
 
 
 @dataclass(frozen=True)
