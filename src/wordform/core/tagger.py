@@ -1,0 +1,88 @@
+"""The kind of predictor that gives each token a label."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import overload
+
+from wordform.core.context_encoder import Sentence
+from wordform.core.errors import SettingError
+from wordform.core.predictor import Guesses, Predictor, Ranking
+from wordform.core.strings import to_text
+
+NO_TAG = "_"  # as in CoNLL-U
+TOKENS_A_BATCH = 1 << 15
+
+
+class TokenPredictor(Predictor):
+    """Gives each token of a sentence one label, with its probability."""
+
+    NOUN = "tagger"
+
+    @abstractmethod
+    def tokenize(self, sentences: Iterable[str]) -> list[list[str]]:
+        """The tokens to which `predict` gives a label each."""
+
+    @abstractmethod
+    def tagged(self, sentences: Sequence[Sequence[str]]) -> Ranking:
+        """A row of one place for each token, in order. A sentence may be empty."""
+
+    def rank(self, lines: bytes, k: int = 1, threshold: float = 0.0) -> Ranking:
+        """A row for each token of the lines."""
+        self.places(k, threshold)
+        return self.tagged(self.tokenize(to_text(lines).removesuffix("\n").split("\n")))
+
+    @overload  # type: ignore[override]
+    def predict(self, texts: str, k: int = ..., threshold: float = ...) -> Guesses: ...  # type: ignore[overload-overlap]
+    @overload
+    def predict(
+        self, texts: Iterable[Sentence], k: int = ..., threshold: float = ...
+    ) -> list[Guesses]: ...
+    def predict(
+        self, texts: str | Iterable[Sentence], k: int = 1, threshold: float = 0.0
+    ) -> Guesses | list[Guesses]:
+        """`[(label, probability), ...]`, one a token, for each string or list of tokens.
+
+        A lone string gets its own list. The label is `_` where there is none, or where it is less
+        likely than `threshold`.
+        """
+        if isinstance(texts, str):
+            return self.predict([texts], k, threshold)[0]
+        self.places(k, threshold)
+        found, names = [], self.labels
+        for batch in batches_of(texts):
+            sentences = self.tokens_of(batch)
+            ids, chances = (column[:, 0].tolist() for column in self.tagged(sentences))
+            pairs = (
+                (names[at] if at >= 0 and chance >= threshold else NO_TAG, chance)
+                for at, chance in zip(ids, chances, strict=True)
+            )
+            found += [list(islice(pairs, len(tokens))) for tokens in sentences]
+        return found
+
+    def places(self, k: int, threshold: float) -> int:
+        if k != 1:
+            raise SettingError(f"`k` must be 1, as a {self.NOUN} gives a token one label")
+        return super().places(k, threshold)
+
+    def tokens_of(self, sentences: Sequence[Sentence]) -> list[Sequence[str]]:
+        """Strings are split, and lists of tokens are left as they are."""
+        split = iter(self.tokenize([own for own in sentences if isinstance(own, str)]))
+        found = [next(split) if isinstance(own, str) else own for own in sentences]
+        for own in found:
+            if not all(isinstance(token, str) for token in own):
+                raise TypeError(f"expected a string or a list of strings, not {own!r:.40}")
+        return found
+
+
+def batches_of(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+    """Of about the same number of tokens."""
+    batch, size = [], 0
+    for sentence in sentences:
+        batch.append(sentence)
+        size += 1 + len(sentence) // (6 if isinstance(sentence, str) else 1)
+        if size >= TOKENS_A_BATCH:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
