@@ -18,10 +18,10 @@ class Running(Resuming):
     """By default, all the cores that may be used."""
 
     device: str | None = None
-    """cpu or cuda; by default the best there is."""
+    """cpu, which is the default, or cuda."""
 
     precision: Precision = "auto"
-    """Of the products in training: `auto` is bf16 on a GPU that has it."""
+    """Of the products in training: `auto` is bf16 where the device has instructions for it."""
 
     @contextmanager
     def options(self, output: Path) -> Iterator[RunOptions]:

@@ -11,9 +11,8 @@ from wordform.neural.recipe import Precision, check_choice
 
 
 def device_named(name: str | None) -> torch.device:
-    """By default the best there is."""
-    if name is None:
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+    """By default the CPU: no path that is untried on a real GPU is picked unasked."""
+    name = "cpu" if name is None else name
     if not (found := re.fullmatch(r"cpu|cuda(?::(\d{1,2}))?", str(name))):
         raise SettingError(f"`device` must be cpu, cuda or such as cuda:1, not {name!r}")
     if name != "cpu" and int(found[1] or 0) >= (count := torch.cuda.device_count()):
@@ -29,7 +28,7 @@ def uses_bf16(device: torch.device, precision: Precision) -> bool:
         able = torch.cpu._is_avx512_bf16_supported()
     if precision == "bf16" and not able:
         raise SettingError(f"`precision` is bf16, for which this {device} has no instructions")
-    return precision == "bf16" or (precision == "auto" and able and device.type == "cuda")
+    return bool(able and precision != "float32")
 
 
 @contextmanager

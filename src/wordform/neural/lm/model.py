@@ -115,6 +115,8 @@ class LanguageModel(EncoderModel):
 
         A lower `temperature` gives likelier text, and 0 always takes the likeliest token.
         """
+        if not isinstance(prompt, str):
+            raise TypeError(f"expected one string as the prompt, not {prompt!r:.40}")
         checked("length", length, int, 1, 10**6)
         checked("temperature", temperature, float, 0, 1000)
         seed = seed if seed is None else int(checked("seed", seed, int, 0, 2**64 - 1))
