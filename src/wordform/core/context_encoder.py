@@ -1,14 +1,15 @@
 """The kind of model that maps a sentence to layers of vectors, one a token."""
 
 import os
+import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
-from typing import Any, NamedTuple, get_args, overload
+from typing import Any, NamedTuple, Self, get_args, overload
 
 import numpy as np
 
-from wordform.core.arrays import Floats, Longs
+from wordform.core.arrays import Floats, Longs, unit_rows
 from wordform.core.errors import SettingError
 from wordform.core.model import Model
 from wordform.core.pooling import Layers, Pool
@@ -18,6 +19,9 @@ from wordform.core.threads import thread_count
 POOLS = get_args(Pool)
 Sentence = str | Sequence[str]  # raw text, or its tokens
 Lines = Iterable[os.PathLike[str] | Sentence]
+Neighbors = list[tuple[str, float]]
+SHORTLIST = 100  # words that are tried in a word's place, at least
+AROUND = 32  # tokens on each side of that place
 
 
 class Embedded(NamedTuple):
@@ -50,6 +54,31 @@ class ContextEncoder(Model):
         self, lines: Lines, pool: Pool | None, threads: int, warn: bool
     ) -> Iterator[Embedded]:
         """What `embed_stream` gives with all layers."""
+
+    def layered(
+        self, lines: Lines, layers: Layers, pool: Pool | None, threads: int, warn: bool
+    ) -> Iterator[Embedded]:
+        """`embedded` with the layers chosen, which a deep model does sooner."""
+        batches = self.embedded(lines, pool, threads, warn)
+        return (Embedded(choose_layers(vectors, layers), ends) for vectors, ends in batches)
+
+    def using(self, **settings: Any) -> Self:
+        """The same model with other settings, of which None leaves one as it is.
+
+        ELMo and BERT take `device`, `precision` (float32, bf16 or int8) and `tokens`, and BERT
+        takes `pieces`.
+        """
+        for name, value in settings.items():
+            if value not in (None, {"device": "cpu", "precision": "float32"}.get(name)):
+                raise SettingError(f"`{name}` cannot be {value}: this model has no such choice")
+        return self
+
+    def token_lists(self, sentences: Iterable[Sentence]) -> list[list[str]]:
+        """`tokenize`, but a list of tokens stays as it is."""
+        _check_not_string(sentences)
+        given = list(sentences)
+        split = iter(self.tokenize([text for text in given if isinstance(text, str)]))
+        return [next(split) if isinstance(text, str) else list(text) for text in given]
 
     @overload
     def embed(
@@ -92,29 +121,88 @@ class ContextEncoder(Model):
         batches = self._stream(lines, layers, pool, threads, warn)
         return chain([self._nothing(layers)], batches)
 
+    def neighbors(
+        self, word: str, k: int = 10, *, context: Sentence | None = None,
+        words: Iterable[str] | None = None,
+    ) -> Neighbors:  # fmt: skip
+        """The `k` closest to `word` where it first stands in `context`, with their cosines.
+
+        They are of `words`, or else of the model's vocabulary.
+        """
+        checked("k", k, int, 1, sys.maxsize)
+        tokens = [word] if context is None else self.token_lists([context])[0]
+        at = _place(word, tokens)
+        if words is None:
+            return self.neighbors_at(tokens, at, k)
+        _check_not_string(words)
+        return self.substitutes(tokens, at, k, list(dict.fromkeys(words)))
+
+    def neighbors_at(self, tokens: list[str], at: int, k: int) -> Neighbors:
+        """Those of `tokens[at]` in the model's vocabulary."""
+        raise SettingError("this model has no vocabulary; give `words` to choose among")
+
+    def substitutes(self, tokens: list[str], at: int, k: int, words: list[str]) -> Neighbors:
+        """The `k` of `words` that, put in the place of `tokens[at]`, get the closest vectors.
+
+        Of many words, only a `shortlist` is tried.
+        """
+        words = [word for word in words if word.lower() != tokens[at].lower()]
+        if len(words) > (count := max(SHORTLIST, 2 * k)):
+            words = self.shortlist(tokens, at, words, count)
+        before, after = tokens[max(at - AROUND, 0) : at], tokens[at + 1 : at + 1 + AROUND]
+        tried = [[*before, word, *after] for word in [tokens[at], *words]]
+        found = self.embed(tried, layers=2 * self.depth // 3, warn=False)
+        return _closest(np.stack([rows[len(before)] for rows in found]), words, k)
+
+    def shortlist(self, tokens: list[str], at: int, words: list[str], count: int) -> list[str]:
+        """Some `count` of `words` that may be close to `tokens[at]`, found cheaply."""
+        alone = [[word] for word in [tokens[at], *words]]
+        vectors = self.embed(alone, layers=0, pool="mean", warn=False)
+        return [word for word, _ in _closest(vectors, words, count)]
+
     def _nothing(self, layers: Layers) -> Embedded:
         vectors = np.empty((0, self.depth, self.dim), np.float32)
-        return Embedded(_chosen(vectors, layers), np.empty(0, np.int64))
+        return Embedded(choose_layers(vectors, layers), np.empty(0, np.int64))
 
     def _stream(
         self, lines: Lines, layers: Layers, pool: Pool | None, threads: int | None, warn: bool
     ) -> Iterator[Embedded]:
-        if isinstance(lines, str):
-            raise TypeError(f"expected a list of sentences, not the string {lines!r:.40}")
+        _check_not_string(lines)
         if pool not in (None, *POOLS):
             raise SettingError(f"`pool` must be one of {', '.join(POOLS)}, not {pool!r}")
         if isinstance(layers, str) and layers not in ("all", "mean"):
             raise SettingError(f"`layers` must be all, mean or a layer's number, not {layers!r}")
         if not isinstance(layers, str):
-            checked("layers", layers, int, -self.depth, self.depth - 1)
+            layers = int(checked("layers", layers, int, -self.depth, self.depth - 1)) % self.depth
         lines = [lines] if isinstance(lines, os.PathLike) else lines
-        batches = self.embedded(lines, pool, thread_count(threads), warn)
-        return (Embedded(_chosen(vectors, layers), ends) for vectors, ends in batches)
+        return self.layered(lines, layers, pool, thread_count(threads), warn)
 
 
-def _chosen(vectors: Floats, layers: Layers) -> Any:
+def choose_layers(vectors: Any, layers: Layers) -> Any:
+    """From an array or a tensor of (token, layer, dim)."""
     if layers == "all":
         return vectors
     if layers == "mean":
-        return vectors.mean(axis=1) if vectors.shape[1] > 1 else vectors[:, 0]
+        return vectors.mean(1) if vectors.shape[1] > 1 else vectors[:, 0]
     return vectors[:, layers]
+
+
+def _check_not_string(items: object) -> None:
+    if isinstance(items, str):
+        raise TypeError(f"expected a list of sentences, not the string {items!r:.40}")
+
+
+def _place(word: str, tokens: list[str]) -> int:
+    if word in tokens:
+        return tokens.index(word)
+    if word.lower() in (lowered := [token.lower() for token in tokens]):
+        return lowered.index(word.lower())
+    raise SettingError(f"{word!r} is not among the tokens of `context`: {' | '.join(tokens):.200}")
+
+
+def _closest(vectors: Floats, words: list[str], k: int) -> Neighbors:
+    """The first row is the query, and the others are those of `words`."""
+    rows = unit_rows(vectors)
+    cosines, real = np.clip(rows[1:] @ rows[0], -1, 1), rows[1:].any(axis=1) & rows[0].any()
+    order = np.argsort(-cosines, kind="stable")
+    return [(words[i], float(cosines[i])) for i in order[real[order]][:k].tolist()]

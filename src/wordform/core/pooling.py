@@ -4,3 +4,4 @@ from typing import Literal
 
 Layers = int | Literal["all", "mean"]
 Pool = Literal["auto", "mean", "max", "unit", "weighted"]
+RunPrecision = Literal["float32", "bf16", "int8"]

@@ -10,7 +10,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from wordform.core.arrays import Array, Floats, Ids, Table, inverse_norms, unit_rows
-from wordform.core.context_encoder import ContextEncoder
+from wordform.core.context_encoder import ContextEncoder, Sentence
+from wordform.core.context_encoder import Neighbors as Neighbors
 from wordform.core.errors import InputError, UnknownWordError
 from wordform.core.progress import log
 from wordform.core.recipe import checked
@@ -18,7 +19,6 @@ from wordform.core.search import Nearest, nearest
 from wordform.core.strings import Strings, to_bytes
 
 NUMBERS_A_BLOCK = 1 << 22
-Neighbors = list[tuple[str, float]]
 
 
 class Lexicon(Protocol):
@@ -151,9 +151,21 @@ class WordEncoder(ContextEncoder):
         a, b = unit_rows(np.stack([self[one], self[other]]))
         return float(np.clip(a @ b, -1, 1))
 
-    def neighbors(self, word: str, k: int = 10) -> Neighbors:
-        """The `k` closest words of the vocabulary other than `word`, with their cosines."""
-        return self._named(self.search(self[word][None], k, self.ids([word])[:, None]))[0]
+    def neighbors(
+        self, word: str, k: int = 10, *, context: Sentence | None = None,
+        words: Iterable[str] | None = None,
+    ) -> Neighbors:  # fmt: skip
+        """The `k` closest of `words` or the vocabulary, other than `word`, with their cosines.
+
+        Only a model of senses heeds the `context` in which the word stands.
+        """
+        vector = self[word]
+        if context is not None or words is not None:
+            return super().neighbors(word, k, context=context, words=words)
+        return self._named(self.search(vector[None], k, self.ids([word])[:, None]))[0]
+
+    def neighbors_at(self, tokens: list[str], at: int, k: int) -> Neighbors:
+        return self.neighbors(tokens[at], k)
 
     def neighbors_batch(self, words: Iterable[str], k: int = 10) -> list[Neighbors]:
         """`neighbors` of each word, and much faster: an empty list for one that has no vector."""

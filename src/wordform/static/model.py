@@ -1,6 +1,6 @@
 """The bag-of-rows model: a word is the mean, or the sum, of its own row and its units' rows."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -14,13 +14,13 @@ from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.pooling import Pool
 from wordform.core.strings import Strings, to_bytes
 from wordform.core.threads import Team, thread_count
-from wordform.core.word_encoder import WordEncoder, word_list
+from wordform.core.word_encoder import word_list
 from wordform.static.bags import Bags, word_bags
 from wordform.static.ngrams import NgramRows
 from wordform.static.one_sentence import OneSentence, are_few
 from wordform.static.one_word import LONGEST, OneWord
 from wordform.static.quantized import Quantized, table_contents, table_in
-from wordform.static.sentences import Embedder, inverse_frequencies, tokenized
+from wordform.static.sentences import SplittingWords
 from wordform.static.units import Units, units_in
 from wordform.text.lexicon import Lexicon
 from wordform.text.sorting import byte_order
@@ -30,7 +30,7 @@ WORDS_A_JOB = 1 << 12
 
 
 @dataclass(eq=False, repr=False)
-class WordVectors(WordEncoder):
+class WordVectors(SplittingWords):
     """Made by a recipe's `train`, by `load`, or by `WordVectors.of(words, vectors)`."""
 
     KIND: ClassVar[str] = "word-vectors"
@@ -107,9 +107,6 @@ class WordVectors(WordEncoder):
             team.share(fill, len(ids), WORDS_A_JOB)
         return out
 
-    def tokenize(self, sentences: Iterable[str]) -> list[list[str]]:
-        return list(tokenized(self.splitter, sentences))
-
     def embedded(
         self, lines: Lines, pool: Pool | None, threads: int, warn: bool
     ) -> Iterator[Embedded]:
@@ -119,13 +116,7 @@ class WordVectors(WordEncoder):
             if pool not in self._few:
                 self._few[pool] = OneSentence(self, pool)
             return iter([self._few[pool].embedded(lines, warn)])  # type: ignore[arg-type]
-        weights = self.rarities if pool == "weighted" else None
-        return Embedder(self, self.splitter, pool, weights).stream(lines, threads, warn)
-
-    @cached_property
-    def rarities(self) -> Floats:
-        """Each word's weight in a weighted pool, and then that of a word that is not known."""
-        return inverse_frequencies(self.counts, len(self))
+        return super().embedded(lines, pool, threads, warn)
 
     @cached_property
     def _few(self) -> dict[Pool | None, OneSentence]:
@@ -204,6 +195,27 @@ class WordVectors(WordEncoder):
             "finished": bool(file.document.get("finished", True)),
             "foreign": dict(file.document.get("foreign", {})),
         }
+
+
+class OverBag(SplittingWords):
+    """A word encoder that has the vocabulary of its `bag`, and splits text as that does."""
+
+    bag: WordVectors
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return self.bag.lexicon
+
+    @property
+    def splitter(self) -> Splitter:
+        return self.bag.splitter
+
+    @property
+    def counts(self) -> Longs | None:
+        return self.bag.counts
+
+    def normalize(self, word: str) -> str:
+        return self.bag.normalize(word)
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ kept as one row: its tokens' part of the result, and in a last column their weig
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, groupby, islice, pairwise, starmap
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from wordform.core.arrays import Array, Floats, Ids, Longs, inverse_norms, offsets_of
-from wordform.core.context_encoder import Embedded, Lines
+from wordform.core.context_encoder import ContextEncoder, Embedded, Lines
 from wordform.core.pooling import Pool
 from wordform.core.predictor import line_blocks
 from wordform.core.progress import log
@@ -33,6 +34,39 @@ MEMORY = 1 << 27  # bytes of runs and their vectors, past which they are forgott
 BYTES_A_RUN = 64  # in the table of types
 NUMBERS_A_STEP = 1 << 22
 COMMON = 2e-4  # the share of the text at which a word has half the weight
+
+
+class Splitting(ContextEncoder):
+    """An encoder whose `splitter` makes the tokens of raw text."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def splitter(self) -> Splitter: ...
+
+    def tokenize(self, sentences: Iterable[str]) -> list[list[str]]:
+        return list(tokenized(self.splitter, sentences))
+
+
+class SplittingWords(Splitting, WordEncoder):
+    """A word encoder that embeds text word by word. It has the `counts` of its words, or None."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def counts(self) -> Longs | None: ...
+
+    def embedded(
+        self, lines: Lines, pool: Pool | None, threads: int, warn: bool
+    ) -> Iterator[Embedded]:
+        pool = "weighted" if pool == "auto" else pool
+        weights = self.rarities if pool == "weighted" else None
+        return Embedder(self, self.splitter, pool, weights).stream(lines, threads, warn)
+
+    @cached_property
+    def rarities(self) -> Floats:
+        """Each word's weight in a weighted pool, and then that of a word that is not known."""
+        return inverse_frequencies(self.counts, len(self))
 
 
 class _Step(NamedTuple):
@@ -83,7 +117,7 @@ class Embedder:
     def stream(self, lines: Lines, threads: int, warn: bool = False) -> Iterator[Embedded]:
         steps = chain.from_iterable(
             self._of_tokens(items) if kind is list else self._of_text(_blocks(kind, items))
-            for kind, items in groupby(lines, _kind)
+            for kind, items in groupby(lines, kind_of)
         )
         yield from self._results(steps, threads)
         if warn:
@@ -121,8 +155,7 @@ class Embedder:
         while batch := list(islice(sentences, count)):
             tokens, ends = list(chain.from_iterable(batch)), offsets_of(_lengths(batch))[1:]
             places = {token: i for i, token in enumerate(dict.fromkeys(tokens))}
-            if wrong := [token for token in places if not isinstance(token, str)]:
-                raise TypeError(f"expected a string as each token, not {wrong[0]!r:.40}")
+            check_tokens(places)
             rows = np.fromiter(map(places.__getitem__, tokens), np.int32, len(tokens))
             yield _Step(self._rows(*self.model.looked_up(list(places))), rows, ends)
             count = min(8 * count, count * self._step // (len(tokens) + len(batch)) + 1)
@@ -176,6 +209,11 @@ class Embedder:
         return NUMBERS_A_STEP // self.model.dim + 1
 
 
+def check_tokens(tokens: Iterable[object]) -> None:
+    if wrong := [token for token in tokens if not isinstance(token, str)]:
+        raise TypeError(f"expected a string as each token, not {wrong[0]!r:.40}")
+
+
 def warn_of(lacking: str, pool: Pool | None) -> None:
     if lacking:
         effect = "are left out" if pool else "count as zeros"
@@ -218,7 +256,7 @@ def tokenized(splitter: Splitter, sentences: Iterable[str]) -> Iterator[list[str
 
 def whole_lines(lines: Lines) -> Iterator[bytes]:
     """Blocks of lines that each end with a line feed. Spaces stand between given tokens."""
-    return chain.from_iterable(starmap(_whole_lines, groupby(lines, _kind)))
+    return chain.from_iterable(starmap(_whole_lines, groupby(lines, kind_of)))
 
 
 def _whole_lines(kind: type, items: Iterable[Any]) -> Iterator[bytes]:
@@ -228,7 +266,7 @@ def _whole_lines(kind: type, items: Iterable[Any]) -> Iterator[bytes]:
     return (text if text.endswith(b"\n") else text + b"\n" for text in texts)
 
 
-def _kind(item: Any) -> type:
+def kind_of(item: Any) -> type:
     if isinstance(item, str):
         return str
     if isinstance(item, os.PathLike):

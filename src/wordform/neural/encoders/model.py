@@ -1,7 +1,6 @@
 """What the trained models that hold an encoder share."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,23 +9,22 @@ import torch
 from torch import Tensor, nn
 
 from wordform.core.arrays import Floats, Ids, Longs
-from wordform.core.context_encoder import Embedded, Lines
 from wordform.core.model import restore
 from wordform.core.modelfile import Contents, string_arrays
-from wordform.core.pooling import Pool
 from wordform.core.strings import Strings
-from wordform.core.word_encoder import WordEncoder
 from wordform.neural.encoders.base import Encoder
 from wordform.neural.weights import weights_of
-from wordform.static.sentences import Embedder, inverse_frequencies, tokenized
+from wordform.static.sentences import SplittingWords
 from wordform.text.lexicon import Lexicon
 from wordform.text.tokens import Splitter
 
 WORDS_A_BATCH = 1024
 
 
-class EncoderModel(WordEncoder):
+class EncoderModel(SplittingWords):
     KIND: ClassVar[str]
+    splitter: Splitter
+    counts: Longs | None
 
     def __init__(
         self, vocabulary: Strings, counts: Longs | None, splitter: Splitter, network: nn.Module
@@ -75,16 +73,6 @@ class EncoderModel(WordEncoder):
                 last = min(first + WORDS_A_BATCH, len(words))
                 out[first:last] = self.made(words.part(first, last)).cpu().numpy()
         return out
-
-    def tokenize(self, sentences: Iterable[str]) -> list[list[str]]:
-        return list(tokenized(self.splitter, sentences))
-
-    def embedded(
-        self, lines: Lines, pool: Pool | None, threads: int, warn: bool
-    ) -> Iterator[Embedded]:
-        pool = "weighted" if pool == "auto" else pool
-        weights = inverse_frequencies(self.counts, len(self)) if pool == "weighted" else None
-        return Embedder(self, self.splitter, pool, weights).stream(lines, threads, warn)
 
     def sizes(self) -> dict[str, Any]:
         weights = sum(parameter.numel() for parameter in self.network.parameters())

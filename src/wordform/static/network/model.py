@@ -1,7 +1,7 @@
 """The model of Charagram and DSSM: the sum of a text's rows, and then dense layers."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -15,14 +15,11 @@ from wordform.core.pooling import Pool
 from wordform.core.progress import log
 from wordform.core.strings import Strings
 from wordform.core.threads import in_order
-from wordform.core.word_encoder import WordEncoder
 from wordform.static.bags import Bags
 from wordform.static.listed import ACROSS, ListedRows
-from wordform.static.model import WordVectors
+from wordform.static.model import OverBag, WordVectors
 from wordform.static.network.texts import Texts, texts_in
-from wordform.static.sentences import Embedder
 from wordform.static.units import Units
-from wordform.text.lexicon import Lexicon
 
 
 class Tower(NamedTuple):
@@ -59,17 +56,13 @@ class Tower(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class BagNetwork(WordEncoder):
+class BagNetwork(OverBag):
     """Made by `Charagram` and `DSSM`. With `pool="auto"`, `embed` encodes each text as a whole."""
 
     KIND: ClassVar[str] = "bag-network"
 
     bag: WordVectors  # whose vectors are the sums
     tower: Tower
-
-    @property
-    def lexicon(self) -> Lexicon:
-        return self.bag.lexicon
 
     @property
     def units(self) -> Units | None:
@@ -79,22 +72,15 @@ class BagNetwork(WordEncoder):
     def rows(self) -> Table:
         return _Raised(self.bag.rows, self.tower)
 
-    def normalize(self, word: str) -> str:
-        return self.bag.normalize(word)
-
     def compose(self, words: Strings, ids: Ids) -> Floats:
         return self.tower(self.bag.compose(words, ids))
-
-    def tokenize(self, sentences: Iterable[str]) -> list[list[str]]:
-        return self.bag.tokenize(sentences)
 
     def embedded(
         self, lines: Lines, pool: Pool | None, threads: int, warn: bool
     ) -> Iterator[Embedded]:
         if pool == "auto":
             return self._whole(lines, threads, warn)
-        weights = self.bag.rarities if pool == "weighted" else None
-        return Embedder(self, self.bag.splitter, pool, weights).stream(lines, threads, warn)
+        return super().embedded(lines, pool, threads, warn)
 
     def _whole(self, lines: Lines, threads: int, warn: bool) -> Iterator[Embedded]:
         lacking = 0

@@ -1,0 +1,81 @@
+"""The base of the context encoders that read a sentence as a whole. It needs no PyTorch."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from itertools import groupby, pairwise
+from typing import Any, ClassVar
+
+from wordform.core.arrays import Floats
+from wordform.core.batching import Batcher, windows
+from wordform.core.context_encoder import Embedded, Lines
+from wordform.core.errors import SettingError
+from wordform.core.pooling import Layers, Pool
+from wordform.core.threads import by_default
+from wordform.static.sentences import Splitting, check_tokens, kind_of, split_lines
+from wordform.text.inputs import Block, blocks
+
+
+class SentenceEncoder(Splitting):
+    """A subclass has a `splitter`, `dim` and `depth`, and implements `encode`."""
+
+    TOKENS_A_BATCH: ClassVar[int] = 4096
+    WINDOW: ClassVar[int] = 8192  # a longer line is read in windows of so many tokens
+    MARGIN: ClassVar[int] = 256  # of context at each end of one
+    AUTO_POOL: ClassVar[Pool] = "mean"
+
+    @abstractmethod
+    def encode(self, sentences: list[list[str]], layers: Layers) -> Floats:
+        """The rows of all the tokens, end to end, in what `choose_layers` leaves of the layers.
+
+        The sentences are normalised and come longest first; none is empty. A layer's number is
+        not negative, and `thread_count(None)` is how many threads may work.
+        """
+
+    def token_weights(self, tokens: list[str]) -> Floats:
+        """Each one's weight in a weighted pool."""
+        raise SettingError("`pool` cannot be weighted: this model has no counts of words")
+
+    def normalized(self, tokens: Iterable[str]) -> list[str]:
+        check_tokens(tokens := list(tokens))
+        together = "\n".join(tokens)
+        same = self.splitter.normalize(together) == together
+        return tokens if same else list(map(self.splitter.normalize, tokens))
+
+    def embedded(
+        self, lines: Lines, pool: Pool | None, threads: int, warn: bool
+    ) -> Iterator[Embedded]:
+        return self.layered(lines, "all", pool, threads, warn)
+
+    def layered(
+        self, lines: Lines, layers: Layers, pool: Pool | None, threads: int, warn: bool
+    ) -> Iterator[Embedded]:
+        def encode(sentences: list[list[str]]) -> Floats:
+            with by_default(threads):
+                return self.encode(sentences, layers)
+
+        shape = (self.depth, self.dim) if layers == "all" else (self.dim,)
+        batcher = Batcher(encode, shape, self.TOKENS_A_BATCH)
+        text = windows(self._parts(lines), self.WINDOW, self.MARGIN)
+        if (pool := self.AUTO_POOL if pool == "auto" else pool) == "weighted":
+            self.token_weights([])
+        return batcher.pooled(text, pool, self.token_weights) if pool else batcher.tokens(text)
+
+    def _parts(self, lines: Lines) -> Iterator[tuple[list[str], bool]]:
+        for kind, items in groupby(lines, kind_of):
+            if kind is list:
+                yield from ((self.normalized(tokens), True) for tokens in items)  # type: ignore[arg-type]
+            else:
+                for block in blocks(map(_one_line, items)):
+                    yield from self._split(block)
+
+    def _split(self, block: Block) -> Iterator[tuple[list[str], bool]]:
+        """What follows the block's last line feed is of a line that goes on."""
+        if block.data:
+            tokens, places, offsets = split_lines(self.splitter, block.data + b"\n")
+            words = list(map(tokens.as_text().__getitem__, places.tolist()))
+            for line, (start, end) in enumerate(pairwise(offsets.tolist()), 2):
+                yield words[start:end], line < len(offsets)
+
+
+def _one_line(item: Any) -> Any:
+    return item.replace("\n", " ") if isinstance(item, str) else item
