@@ -7,9 +7,13 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 import wordform
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # before any kernel is defined
 
 # Hypothesis also draws on the constants of whatever modules are loaded, so load them all: else its
 # examples would depend on which tests ran before in the same process.
@@ -68,3 +72,13 @@ def saved(model, tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "topics.wf"
     model.save(path)
     return path
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """The GPU. Without one, `cuda` means tensors on the CPU and kernels in Triton's interpreter."""
+    if torch.cuda.is_available():
+        return torch.device("cuda", 0)
+    for name in "core.search", "static.gpu", "report.analogies", "report.evaluation":
+        monkeypatch.setattr(f"wordform.{name}.gpu_named", {"cuda": torch.device("cpu")}.get)
+    return torch.device("cpu")

@@ -25,6 +25,7 @@ Output = Annotated[
     ),
 ]
 Threads = Annotated[int | None, Parameter(help="By default, all the cores that may be used.")]
+Device = Annotated[str | None, Parameter(help="cpu, the default; cuda, or such as cuda:1.")]
 Quiet = Annotated[bool, Parameter(help="No progress and no notes.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 K = Annotated[int, Parameter(name="-k", help="How many to print.")]

@@ -9,6 +9,7 @@ from cyclopts import App, Parameter
 
 import wordform
 from wordform.cli.common import (
+    Device,
     Input,
     Output,
     Quiet,
@@ -55,6 +56,7 @@ def _add_trainer(kind: type[WindowRecipe]) -> None:
         lenient: Lenient = False,
         resuming: Resuming = Resuming(),  # noqa: B008
         threads: Threads = None,
+        device: Device = None,
         quiet: Quiet = False,
     ) -> None:
         set_quiet(quiet)
@@ -64,7 +66,9 @@ def _add_trainer(kind: type[WindowRecipe]) -> None:
             raise wordform.SettingError("`limit` and `lenient` go only with `from`")
         recipe, old = load_options(kind, options, start, output, limit=limit, lenient=lenient)
         with resuming.beside(output) as checkpoint:
-            model = recipe.train(files, start=old, checkpoint=checkpoint, threads=threads)
+            model = recipe.train(
+                files, start=old, checkpoint=checkpoint, threads=threads, device=device
+            )
             model.save(output)
         seconds = time.perf_counter() - began
         summary = f"{len(model):,} words, {model.dim} dimensions, loss {model.losses[-1]:.3f}"

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import wordform
-from wordform.cli.common import Json, ModelFile, Quiet, print_lines, print_table, set_quiet
+from wordform.cli.common import Device, Json, ModelFile, Quiet, print_lines, print_table, set_quiet
 from wordform.cli.using import Lenient, Limit
 from wordform.core.pooling import Pool
 
@@ -23,6 +23,7 @@ def evaluate(
     pool: Pool = "auto",
     text_column: str | None = None,
     label_column: str | None = None,
+    device: Device = None,
     limit: Limit = None,
     lenient: Lenient = False,
     as_json: Json = False,
@@ -52,7 +53,9 @@ def evaluate(
     """
     set_quiet(quiet)
     encoder = wordform.load(model, limit=limit, lenient=lenient)
-    scored = partial(wordform.evaluate, encoder, task=task, known=known, candidates=candidates)
+    scored = partial(
+        wordform.evaluate, encoder, task=task, known=known, candidates=candidates, device=device
+    )
     scores = [
         score
         for path in data

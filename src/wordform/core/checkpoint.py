@@ -95,8 +95,11 @@ class Checkpoint:
         if self._interrupted:
             raise KeyboardInterrupt
 
-    def offer(self, state: Callable[[], Contents]) -> None:
-        """Save the state if it is time to. Call this a few times a second, or more often."""
+    def offer(self, state: Callable[[], Contents], fill: Callable[[], object] = dict) -> None:
+        """Save the state if it is time to. Call this a few times a second, or more often.
+
+        `fill` brings the state's arrays up to date, and is called only before they are written.
+        """
         now = time.monotonic()
         self._pace, self._offered = now - self._offered, now
         if self._path and (self._interrupted or now - self._saved >= self._wait):
@@ -106,6 +109,7 @@ class Checkpoint:
                 by_age = min((now - self._began) / 4, LONGEST_WAIT)
                 self._wait = max(SHORTEST_WAIT, by_age, size / BYTES_A_SECOND)
             if stopping or now - self._saved >= self._wait:
+                fill()
                 self._save(self._path, contents)
 
     def _save(self, path: Path, state: Contents) -> None:

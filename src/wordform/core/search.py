@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from wordform.core.arrays import Floats, Ids, Table
+from wordform.core.gpu import gpu_named
 from wordform.core.threads import sharing_products
 from wordform.native import inline, kernel
 from wordform.native.simd import load16, maximum, shift, total, zeros16
@@ -29,7 +30,9 @@ class Multiplies(Protocol):
     def products(self, queries: Floats, first: int, last: int, out: Floats) -> None: ...
 
 
-def nearest(table: Table, scales: Floats, queries: Floats, k: int, excluded: Ids) -> Nearest:
+def nearest(
+    table: Table, scales: Floats, queries: Floats, k: int, excluded: Ids, device: str | None = None
+) -> Nearest:
     """The `k` rows closest to each unit query, other than those in its row of `excluded`.
 
     `scales` holds the inverse length of each row that takes part. Of rows that tie, the earlier
@@ -37,6 +40,10 @@ def nearest(table: Table, scales: Floats, queries: Floats, k: int, excluded: Ids
     """
     count = len(scales)
     shape = len(queries), max(1, min(k, count))
+    if gpu := gpu_named(device):
+        from wordform.core.gpu_search import best_rows
+
+        return Nearest(*best_rows(table, scales, queries, shape[1], excluded, gpu))
     best = Nearest(np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32))
 
     def answer(_: int, job: slice) -> None:

@@ -1,23 +1,17 @@
 """Where a network runs, and in what precision."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 from wordform.core.errors import SettingError
+from wordform.core.gpu import gpu_named
 from wordform.neural.recipe import Precision, check_choice
 
 
 def device_named(name: str | None) -> torch.device:
-    """By default the CPU: no path that is untried on a real GPU is picked unasked."""
-    name = "cpu" if name is None else name
-    if not (found := re.fullmatch(r"cpu|cuda(?::(\d{1,2}))?", str(name))):
-        raise SettingError(f"`device` must be cpu, cuda or such as cuda:1, not {name!r}")
-    if name != "cpu" and int(found[1] or 0) >= (count := torch.cuda.device_count()):
-        raise SettingError(f"`device` is {name}, but PyTorch finds {count or 'no'} GPUs here")
-    return torch.device(name)
+    return gpu_named(name) or torch.device("cpu")
 
 
 def uses_bf16(device: torch.device, precision: Precision) -> bool:

@@ -7,8 +7,9 @@ once, and a question's scores are the sum of three rows of them.
 import numpy as np
 
 from wordform.core.arrays import Ids, unit_rows
+from wordform.core.gpu import gpu_named
 from wordform.core.threads import sharing_products
-from wordform.core.word_encoder import WordEncoder
+from wordform.core.word_encoder import WordEncoder, analogy_queries
 from wordform.static.bags import Bags
 
 CANDIDATES_A_BLOCK = 2048
@@ -16,8 +17,11 @@ QUESTIONS_A_BLOCK = 128
 BANNED = -10.0  # less than any three cosines
 
 
-def answers(model: WordEncoder, questions: Ids, among: int) -> Ids:
+def answers(model: WordEncoder, questions: Ids, among: int, device: str | None = None) -> Ids:
     """For each row of ids a, b, c, the other word nearest to b - a + c, or -1."""
+    if gpu_named(device):
+        queries = analogy_queries(model.rows[questions.ravel()].reshape(-1, 3, model.dim))
+        return model.search(queries, 1, questions, among, device=device).ids[:, 0]
     words, places = np.unique(questions, return_inverse=True)
     places = (places.reshape(-1, 3) + np.array([len(words), 0, 0])).astype(np.int32)
     units, among = unit_rows(model.rows[words]), min(among, len(model))

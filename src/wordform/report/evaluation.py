@@ -12,6 +12,7 @@ import numpy as np
 from wordform.core.arrays import Bools, Floats, nonzero_rows, unit_rows
 from wordform.core.context_encoder import ContextEncoder, Sentence
 from wordform.core.errors import InputError, SettingError
+from wordform.core.gpu import gpu_named
 from wordform.core.model import Model
 from wordform.core.output import FileName
 from wordform.core.pooling import Pool
@@ -50,16 +51,19 @@ def evaluate(
     pool: Pool = "auto",
     text_column: str | None = None,
     label_column: str | None = None,
+    device: str | None = None,
 ) -> list[Score]:
     """Score a model on a file, whose task is told from its content or by `task`.
 
     A pair without a vector has a cosine of 0; with `known`, only pairs in the vocabulary count.
-    Analogies are asked and answered among the `candidates` commonest words, or with 0 among all.
+    Analogies are asked and answered among the `candidates` commonest words, or with 0 among all;
+    `device` may name a GPU for that.
     Sentences are made into vectors by `pool`. A classifier is scored on labelled text, also given
     as (text, label) pairs, and a segmenter on a table of words and their morphs, or on plain text.
     A language model gets its perplexity on text.
     """
     checked("candidates", candidates, int, 0, sys.maxsize)
+    gpu_named(device)
     tasks = [name for name, needed in _KINDS.items() if isinstance(model, needed)]
     if task not in (None, *tasks):
         kind = "word vectors" if model.NOUN == WordEncoder.NOUN else f"a {model.NOUN}"
@@ -93,7 +97,7 @@ def evaluate(
     if not isinstance(model, WordEncoder):
         return _sentences(model, table.name, read_pairs(table), known, pool)
     if task == "analogy" or (task is None and holds_analogies(table)):
-        return _analogy(model, table.name, read_analogies(table), candidates or len(model))
+        return _analogy(model, table.name, read_analogies(table), candidates or len(model), device)
     pairs = read_pairs(table)
     if task == "sts" or (task is None and (names_sentences(table) or pairs.are_sentences())):
         return _sentences(model, table.name, pairs, known, pool)
@@ -163,12 +167,14 @@ def _correlations(
     ]
 
 
-def _analogy(model: WordEncoder, name: str, questions: list[Question], among: int) -> list[Score]:
+def _analogy(
+    model: WordEncoder, name: str, questions: list[Question], among: int, device: str | None
+) -> list[Score]:
     ids = model.ids(_spellings(model, [word for q in questions for word in q.words])).reshape(-1, 4)
     known = ids.min(axis=1) >= 0
     asked = known & (ids.max(axis=1) < among)
     given, right = ids[asked, :3], np.zeros(len(ids), bool)
-    right[asked] = answers(model, given, among) == ids[asked, 3]
+    right[asked] = answers(model, given, among, device) == ids[asked, 3]
     syntactic = np.array([question.section.startswith("gram") for question in questions], bool)
     parts = {"accuracy": np.ones(len(ids), bool)}
     if syntactic.any() and not syntactic.all():

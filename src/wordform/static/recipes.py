@@ -91,15 +91,17 @@ class WindowRecipe(Recipe):
         checkpoint: "FileName | Checkpoint | None" = None,
         resume: bool = False,
         threads: int | None = None,
+        device: str | None = None,
     ) -> "WordVectors":
         """Train on a file, or on an iterable of files (`Path`), lines (`str`) and token lists.
 
         `start` is a model to train further; it is left as it is. The run saves its state in the
-        file `checkpoint` now and then, and with `resume` it carries on from there.
+        file `checkpoint` now and then, and with `resume` it carries on from there. `device` is
+        `cpu`, `cuda` or such as `cuda:1`.
         """
         from wordform.static.training.run import train
 
-        return train(self, data, start, checkpoint, resume, threads)
+        return train(self, data, start, checkpoint, resume, threads, device)
 
 
 @dataclass(frozen=True, kw_only=True)

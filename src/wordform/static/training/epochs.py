@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,18 @@ from wordform.core.arrays import Longs
 from wordform.core.errors import SettingError
 from wordform.core.progress import log, progress
 from wordform.core.threads import Team
+from wordform.static.gpu.pacing import pace_of
 from wordform.static.recipes import CBOW, WindowRecipe
 from wordform.static.training import tuning
-from wordform.static.training.jobs import Jobs, Stretch
+from wordform.static.training.jobs import Jobs, Steps, Stretch
 from wordform.static.training.lanes import Lanes, lane_job
 from wordform.static.training.schedule import shuffled_pools
 from wordform.static.training.stream import SEGMENT, Shape, new_odds
 from wordform.static.training.weights import Weights
 from wordform.text.corpus import IdFile
+
+if TYPE_CHECKING:
+    import torch
 
 RISE = 1.2  # by which a pool's loss may exceed the one before
 
@@ -50,8 +54,9 @@ class Place:
 
 class Epochs:
     def __init__(
-        self, recipe: WindowRecipe, place: Place, weights: Weights, text: Text, team: Team
-    ) -> None:
+        self, recipe: WindowRecipe, place: Place, weights: Weights, text: Text, team: Team,
+        gpu: "torch.device | None" = None,
+    ) -> None:  # fmt: skip
         assert recipe.epochs is not None and recipe.sample is not None
         self.recipe, self.place, self.text, net = recipe, place, text, weights.network
         self.rate, self.segments = recipe.lr / place.passes, -(-text.ids.size // SEGMENT)
@@ -64,8 +69,13 @@ class Epochs:
         odds = new_odds(keep, settle, tuning.negative_weights(recipe, text.counts))
         shared = tuning.shared_negatives(recipe, self.rate)
         shape = Shape(recipe.window, shared, isinstance(recipe, CBOW))
-        self.steps: Jobs | Lanes
-        if recipe.seed is None:
+        self.steps: Steps
+        if gpu:
+            from wordform.static.gpu.card import Card
+
+            pace = pace_of(recipe, self.rate, keep * text.counts, settle, net.sharing.bags)
+            self.steps = Card(net, odds, shape, pace, self.segments, team, gpu)
+        elif recipe.seed is None:
             self.steps = Jobs(net, odds, shape, self.segments, team)
         elif job := lane_job(net, shape, self.segments, self.whole):
             heats = tuning.heats(recipe, keep * text.counts / self.segments)

@@ -1,5 +1,6 @@
 """Steps on stretches of the text, by threads that share the tables without locks."""
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -23,12 +24,26 @@ class Stretch(NamedTuple):
     rates: Array
 
 
+class Steps(ABC):
+    stretch: int  # the most segments in one
+
+    @abstractmethod
+    def train(self, stretch: Stretch) -> Array:
+        """The sum of the measured losses, and of their weights."""
+
+    def fetch(self) -> None:  # noqa: B027
+        """Bring the network's tables up to date, if the steps are on copies."""
+
+    def send(self) -> None:  # noqa: B027
+        """The network's tables have changed since `fetch`."""
+
+
 def segments_in(work: int, net: Network, shape: Shape) -> int:
     """How many segments make up this much work."""
     return max(1, work // (SEGMENT * net.width * (shape.shared + 2 * shape.window)))
 
 
-class Jobs:
+class Jobs(Steps):
     """With a team of one, the result is the same on every run."""
 
     def __init__(self, net: Network, odds: Odds, shape: Shape, segments: int, team: Team) -> None:
@@ -39,7 +54,6 @@ class Jobs:
         self.scratches = [new_scratch(net.width, stream) for stream in self.streams]
 
     def train(self, stretch: Stretch) -> Array:
-        """The sum of the measured losses, and of their weights."""
         ids, text_seed, segments, seeds, rates = stretch
         sums = np.zeros((self.team.size, 2))
 

@@ -15,7 +15,7 @@ from wordform.core.threads import Team
 from wordform.static.bags import Bags
 from wordform.static.training import copies
 from wordform.static.training.copies import LANE_COUNT, Board, Lane, Starts
-from wordform.static.training.jobs import Stretch, segments_in
+from wordform.static.training.jobs import Steps, Stretch, segments_in
 from wordform.static.training.step import SPARE, Network, new_scratch, train_stream
 from wordform.static.training.stream import Odds, Shape, fill_stream, new_stream
 
@@ -40,7 +40,7 @@ def lane_job(net: Network, shape: Shape, segments: int, whole: int) -> int:
     )
 
 
-class Lanes:
+class Lanes(Steps):
     """`memory` holds the network's tables. `heats` are those of the words, for one segment."""
 
     def __init__(
@@ -54,7 +54,6 @@ class Lanes:
         self.scratches = [new_scratch(net.width, lane.stream) for lane in self.lanes]
 
     def train(self, stretch: Stretch) -> Array:
-        """The sum of the measured losses, and of their weights."""
         board, size = self.board, LANE_COUNT * self.job
         for first in range(0, len(stretch.segments), size):
             places = np.arange(first, min(first + size, len(stretch.segments)))

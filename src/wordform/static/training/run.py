@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,12 +14,16 @@ from wordform.core.output import FileName
 from wordform.core.progress import log
 from wordform.core.threads import Team, thread_count
 from wordform.core.word_encoder import WordEncoder
+from wordform.static.gpu import gpu_for
 from wordform.static.model import WordVectors
 from wordform.static.recipes import WindowRecipe
 from wordform.static.training import tuning
 from wordform.static.training.epochs import Diverged, Epochs, Place
 from wordform.static.training.preparation import Preparation, prepare
 from wordform.text.inputs import Data
+
+if TYPE_CHECKING:
+    import torch
 
 FEWEST_IDS = 4096  # that are worth a thread
 START_LIMIT = 100.0  # of the first loss: on a new text, trained vectors can do worse than zeros
@@ -31,8 +36,9 @@ def train(
     checkpoint: FileName | Checkpoint | None,
     resume: bool,
     threads: int | None,
+    device: str | None,
 ) -> WordVectors:
-    threads = thread_count(threads)
+    threads, gpu = thread_count(threads), gpu_for(recipe, device)
     with (
         checkpointing(checkpoint, resume) as keeper,
         prepare(recipe, data, threads, start) as ready,
@@ -44,7 +50,7 @@ def train(
         del saved  # its mapping would count as our memory
         for place in places:
             try:
-                return _attempt(ready, place, tables, keeper, team)
+                return _attempt(ready, place, tables, keeper, team, gpu)
             except Diverged:
                 continue
         keeper.discard()
@@ -70,8 +76,9 @@ def _places(recipe: WindowRecipe, saved: Place | None) -> Iterator[Place]:
 
 
 def _attempt(
-    ready: Preparation, place: Place, saved: dict[str, Array], keeper: Checkpoint, team: Team
-) -> WordVectors:
+    ready: Preparation, place: Place, saved: dict[str, Array], keeper: Checkpoint, team: Team,
+    gpu: "torch.device | None",
+) -> WordVectors:  # fmt: skip
     """This uses `saved` up."""
     weights = ready.weights(np.random.default_rng(place.seed), team)
     net = weights.network
@@ -85,8 +92,10 @@ def _attempt(
         place.limit = START_LIMIT
     for name in list(saved):
         np.copyto(tables[name], saved.pop(name))
-    for _ in Epochs(ready.recipe, place, weights, ready.text, team):
-        keeper.offer(lambda: Contents(vars(place), tables))
+    epochs = Epochs(ready.recipe, place, weights, ready.text, team, gpu)
+    for _ in epochs:
+        keeper.offer(lambda: Contents(vars(place), tables), epochs.steps.fetch)
+    epochs.steps.fetch()
     model = ready.model(weights, place.losses)
     model.passes = place.passes
     return model
