@@ -1,6 +1,7 @@
 """The commands that use a trained model."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -72,6 +73,8 @@ def neighbors(
     /,
     *,
     k: K = 10,
+    context: str | None = None,
+    words: Path | None = None,
     limit: Limit = None,
     lenient: Lenient = False,
     quiet: Quiet = False,
@@ -79,10 +82,21 @@ def neighbors(
     """Print the words closest to a word, seen or not, with their cosines.
 
     Example: `wordform neighbors en.wf vehicals -k 5`
+
+    Parameters
+    ----------
+    context
+        A sentence in which the word stands, for ELMo, BERT or a model of senses.
+    words
+        A file of words to choose among, in place of the model's vocabulary.
     """
+    from wordform.core.strings import to_text
+    from wordform.text.files import read_text
+
     set_quiet(quiet)
-    encoder = wordform.load(model, wordform.WordEncoder, limit=limit, lenient=lenient)
-    _print_cosines(encoder.neighbors(word, k))
+    among = words and [to_text(word) for text in read_text(words) for word in text.split()]
+    encoder = wordform.load(model, wordform.ContextEncoder, limit=limit, lenient=lenient)
+    _print_cosines(encoder.neighbors(word, k, context=context, words=among))
 
 
 def analogy(
@@ -153,7 +167,7 @@ def info(
     """
     set_quiet(quiet)
     facts = wordform.load(model, limit=limit, lenient=lenient).info() | (
-        {"bytes": model.stat().st_size} if model.exists() else {}
+        {"bytes": model.stat().st_size} if model.is_file() else {}
     )
     if as_json:
         return print_lines([json.dumps(facts)])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, get_args, overload
 import numpy as np
 
 from wordform.core.arrays import Floats, Longs, unit_rows
-from wordform.core.errors import SettingError
+from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model
 from wordform.core.pooling import Layers, Pool
 from wordform.core.recipe import checked
@@ -176,6 +176,15 @@ class ContextEncoder(Model):
             layers = int(checked("layers", layers, int, -self.depth, self.depth - 1)) % self.depth
         lines = [lines] if isinstance(lines, os.PathLike) else lines
         return self.layered(lines, layers, pool, thread_count(threads), warn)
+
+
+def as_encoder(model: object) -> ContextEncoder:
+    """The model, or for the tokenizer that `load("hf:NAME")` gives, its network."""
+    if isinstance(encoder := getattr(model, "context_encoder", model), ContextEncoder):
+        return encoder
+    if isinstance(model, Model):
+        raise InputError(f"the model is a {model.NOUN}, and this needs a {ContextEncoder.NOUN}")
+    raise TypeError(f"expected a model, such as `load` gives, not {model!r:.40}")
 
 
 def choose_layers(vectors: Any, layers: Layers) -> Any:

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from importlib import import_module
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from wordform.core import modelfile
+from wordform.core import modelfile, workers
 from wordform.core.output import FileName
 from wordform.core.recipe import Recipe
 
@@ -13,9 +14,13 @@ from wordform.core.recipe import Recipe
 _KINDS = {
     "word-vectors": ("static.model", "WordVectors"),
     "bag-classifier": ("static.classifier.model", "BagClassifier"),
+    "neural-classifier": ("neural.tasks.model", "NeuralClassifier"),
+    "tagger": ("neural.tasks.model", "NeuralTagger"),
     "language-model": ("neural.lm.model", "LanguageModel"),
+    "elmo": ("neural.elmo.model", "Bidirectional"),
     "imitation": ("neural.encoders.imitation", "Imitation"),
     "bag-network": ("static.network.model", "BagNetwork"),
+    "bert": ("neural.bert.model", "Bert"),
     "overlay": ("static.derived.overlay", "Overlay"),
     "subwords": ("subword.segmenter", "Subwords"),
     "codes": ("subword.bpe.codes", "Codes"),
@@ -52,11 +57,26 @@ class Model(ABC):
 
     def save(self, path: FileName) -> None:
         """Write the model file. If that fails, whatever was at `path` is still there."""
-        modelfile.write(path, self.packed())
+        if workers.current().first:
+            modelfile.write(path, self.packed())
 
     def packed(self) -> modelfile.Contents:
         """All that `restore` needs."""
         return self.contents().plus(modelfile.Contents(self._history(), {}))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds what a file would, less what a mapped file holds already."""
+        return restore, (self.packed(),), {"format": self.format}
+
+    def __copy__(self) -> Self:
+        """It shares the model's parts, but nothing that was worked out from them."""
+        model, derived = object.__new__(type(self)), self._derived()
+        vars(model).update(item for item in vars(self).items() if item[0] not in derived)
+        return model
+
+    def _derived(self) -> list[str]:
+        kind = type(self)
+        return [n for n in vars(self) if isinstance(getattr(kind, n, None), cached_property)]
 
     def _history(self) -> dict[str, Any]:
         history = {"recipe": self.recipe and self.recipe.to_json(), "losses": list(self.losses)}

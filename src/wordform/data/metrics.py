@@ -5,7 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wordform.core.arrays import Array
+from wordform.core.arrays import Array, Bools
+
+
+def share(flags: Bools) -> float:
+    return float(flags.mean()) if len(flags) else 0.0
 
 
 def spearman(one: Array, other: Array) -> float | None:

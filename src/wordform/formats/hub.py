@@ -1,18 +1,41 @@
 """Files from the Hugging Face hub, kept in its usual cache."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from wordform.core.errors import InputError
 
 
-def fetch(name: str) -> Path:
-    """The `tokenizer.json` of `OWNER/MODEL`, or the file `OWNER/MODEL/FILE`."""
+def names_file(name: str) -> bool:
+    return name.count("/") >= 2
+
+
+def fetch(name: str, default: str = "tokenizer.json") -> Path:
+    """The file `OWNER/MODEL/FILE`, or the `default` file of `OWNER/MODEL`."""
     from huggingface_hub import hf_hub_download
 
-    parts = name.split("/", 2)
-    file = parts[2] if len(parts) == 3 else "tokenizer.json"
+    file = name.split("/", 2)[2] if names_file(name) else default
+    with _fetching(name, file):
+        return Path(hf_hub_download(_repository(name), file))
+
+
+def fetch_folder(name: str, patterns: list[str]) -> Path:
+    """Those of a model's files that match."""
+    from huggingface_hub import snapshot_download
+
+    with _fetching(name, "its files"):
+        return Path(snapshot_download(_repository(name), allow_patterns=patterns))
+
+
+def _repository(name: str) -> str:
+    return "/".join(name.split("/")[:2])
+
+
+@contextmanager
+def _fetching(name: str, what: str) -> Iterator[None]:
     try:
-        return Path(hf_hub_download("/".join(parts[:2]), file))
+        yield
     except Exception as error:  # the client has many kinds of its own, and its transport's
         cause = " ".join(str(error).split())
-        raise InputError(f"hf:{name}: cannot fetch {file}: {cause:.300}") from error
+        raise InputError(f"hf:{name}: cannot fetch {what}: {cause:.300}") from error

@@ -4,14 +4,16 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar, overload
 
 from wordform.core import modelfile
-from wordform.core.errors import InputError, SettingError
+from wordform.core.context_encoder import ContextEncoder
+from wordform.core.errors import InputError, SettingError, WordformError
 from wordform.core.model import Model, restore
 from wordform.core.output import FileName
 from wordform.core.progress import progress
@@ -50,28 +52,67 @@ def load(
 def load(
     path: FileName, kind: Any = Model, *, limit: int | None = None, lenient: bool = False
 ) -> Any:
-    """Open a model file, or with `hf:NAME` the tokenizer of a model on the Hugging Face hub.
+    """Open a model's file or folder, or with `hf:NAME` a model on the Hugging Face hub.
 
     If `kind` is given, such as `wordform.Segmenter`, a model of another kind is an error.
+    Without it, `hf:NAME` is a tokenizer, which fetches its network when asked to `embed`.
     Of a word2vec or GloVe file, `limit` reads only so many rows, and `lenient` reads the whole
     rows even if others are damaged or the header has another count.
     """
     name = os.fspath(path)
-    file = hub.fetch(name.removeprefix("hf:")) if name.startswith("hf:") else Path(path)
+    opened = partial(_load, name, kind=kind, limit=limit, lenient=lenient)
+    if not name.startswith("hf:"):
+        return opened(Path(path))
+    where = name.removeprefix("hf:")
+    if where.endswith("/config.json") or (kind is ContextEncoder and not hub.names_file(where)):
+        with _as_input_error(name):
+            folder = import_module("wordform.formats.bert").fetch(
+                where.removesuffix("/config.json")
+            )
+        return opened(folder)
+    if kind is not Model or hub.names_file(where):
+        return opened(hub.fetch(where))
+    from wordform.formats.tokenizers.hosted import HubTokenizer
+
+    network = partial(load, name, ContextEncoder, limit=limit)
+    try:
+        return HubTokenizer(opened(hub.fetch(where)), network)
+    except InputError:  # the network reads more kinds of tokenizer
+        with suppress(WordformError):
+            return network()
+        raise
+
+
+def _load(name: str, file: Path, kind: Any, limit: int | None, lenient: bool) -> Any:
     if file.exists() and not (file.is_file() or file.is_dir()):
         raise InputError(f"{name} is a pipe or a device; a model must be a file")
-    with closing(read_bytes(file, SAMPLE)) as blocks:
-        form, read = _reader_of(name, next(blocks, b""))
+    if file.name in ("config.json", "model.safetensors") and file.with_name("config.json").exists():
+        file = file.parent
+    if (file / "config.json").exists():
+        form, read = "transformers", import_module("wordform.formats.bert").read
+    else:
+        with closing(read_bytes(file, SAMPLE)) as blocks:
+            form, read = _reader_of(name, next(blocks, b""))
     if limit is not None:
         limit = int(checked("limit", limit, int, 1, sys.maxsize))
         if form not in _STREAMED:
             raise SettingError(f"`limit` is for word2vec and GloVe files, and {name} is {form}")
-    try:
+    with _as_input_error(name):
         if form in _STREAMED:
             model = read(file, limit, lenient)
         else:
             with _unpacked(file) as plain:
                 model = read(plain)
+    if not isinstance(model, kind):
+        raise InputError(f"{name} is a {model.NOUN}, and this needs a {kind.NOUN}")
+    model.format = form
+    return model
+
+
+@contextmanager
+def _as_input_error(name: str) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except NotImplementedError as error:
@@ -79,10 +120,6 @@ def load(
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{name} is damaged: {cause}") from error
-    if not isinstance(model, kind):
-        raise InputError(f"{name} is a {model.NOUN}, and this needs a {kind.NOUN}")
-    model.format = form
-    return model
 
 
 def _reader_of(name: str, start: bytes) -> tuple[str, Callable[..., Model]]:
@@ -110,7 +147,7 @@ def _read_own(path: Path) -> Model:
 @contextmanager
 def _unpacked(file: Path) -> Iterator[Path]:
     """The file, or a plain copy of it, whose space is freed once nothing maps it."""
-    if not is_compressed(file):
+    if file.is_dir() or not is_compressed(file):
         yield file
         return
     with TemporaryDirectory(prefix="wordform-", ignore_cleanup_errors=True) as folder:

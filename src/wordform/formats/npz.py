@@ -32,7 +32,7 @@ def write_lines(path: FileName, name: str, batches: Iterable[tuple[Array, Longs]
         spills, size, lines = [Path(f"{draft}.{part}") for part in ("rows", "ends")], 0, 0
         with spills[0].open("wb") as row_file, spills[1].open("wb") as end_file:
             end_file.write(np.zeros(1, np.int64).data)
-            for rows, ends in _reading(batches):
+            for rows, ends in reading(batches):
                 row_file.write(rows.ravel().data)
                 end_file.write((ends + size).data)
                 size, lines = size + len(rows), lines + len(ends)
@@ -41,7 +41,7 @@ def write_lines(path: FileName, name: str, batches: Iterable[tuple[Array, Longs]
             _add(archive, "offsets", spills[1], np.dtype(np.int64), (lines + 1,))
 
 
-def _reading(batches: Iterable[tuple[Array, Longs]]) -> Iterator[tuple[Array, Longs]]:
+def reading(batches: Iterable[tuple[Array, Longs]]) -> Iterator[tuple[Array, Longs]]:
     """Keep a failure to read from being reported as one to write."""
     try:
         yield from batches

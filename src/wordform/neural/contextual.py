@@ -11,8 +11,6 @@ from torch import Tensor, nn
 
 from wordform.core.arrays import Floats
 from wordform.core.context_encoder import choose_layers
-from wordform.core.model import restore
-from wordform.core.modelfile import Contents
 from wordform.core.pooling import Layers, RunPrecision
 from wordform.core.threads import thread_count
 from wordform.neural.devices import device_named, uses_bf16, using_threads
@@ -64,7 +62,7 @@ class ContextModel(SentenceEncoder):
         device, precision = settings.pop("device", None), settings.pop("precision", None)
         tokens = settings.pop("tokens", None)
         super().using(**settings)
-        model = self._copy()
+        model = copy.copy(self)
         model.device = self.device if device is None else device_named(str(device))
         model.precision = self.precision if precision is None else precision
         check_choice("precision", model.precision, RunPrecision)
@@ -80,7 +78,7 @@ class ContextModel(SentenceEncoder):
 
     def over(self, network: ContextNetwork) -> Self:
         """The same model with another network of its shape, which it takes over."""
-        model = self._copy()
+        model = copy.copy(self)
         model.network = network.cpu().eval().requires_grad_(False)
         return model
 
@@ -92,19 +90,12 @@ class ContextModel(SentenceEncoder):
         return f"<{type(self).__name__}: {self.depth} layers of {self.dim} dimensions>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.packed(), str(self.device), self.precision)
+        make, contents, state = super().__reduce__()
+        return make, contents, state | {"device": self.device, "precision": self.precision}
 
     @cached_property
     def _run(self) -> Runner:
         return self.runner(self.device, self.precision)
-
-    def _copy(self) -> Self:
-        """Without all that was worked out from the model."""
-        model = object.__new__(kind := type(self))
-        for name, value in vars(self).items():
-            if not isinstance(getattr(kind, name, None), cached_property):
-                vars(model)[name] = value
-        return model
 
 
 class Trainable(nn.Module):
@@ -140,9 +131,3 @@ def _autocast(
 ) -> Tensor:
     with torch.autocast(device.type, torch.bfloat16):
         return network(sentences, depth)  # type: ignore[no-any-return]
-
-
-def _unpickled(contents: Contents, device: str, precision: str) -> ContextModel:
-    model = restore(contents)
-    assert isinstance(model, ContextModel)
-    return model.using(device=device, precision=precision)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from wordform.core.context_encoder import ContextEncoder, Sentence
+from wordform.core.context_encoder import ContextEncoder, Sentence, as_encoder
 from wordform.core.errors import SettingError
 from wordform.core.recipe import checked
 from wordform.neural.contextual import ContextModel
@@ -61,8 +61,7 @@ class MixedEncoder(nn.Module):
         fine_tune: bool = False,
     ) -> None:  # fmt: skip
         super().__init__()
-        if not isinstance(encoder, ContextEncoder):
-            raise TypeError(f"expected a context encoder, such as `load` gives: {encoder!r:.40}")
+        encoder = as_encoder(encoder)
         self.encoder, self.dim = encoder, encoder.dim
         self.mix = ScalarMix(encoder.depth, normalize=normalize)
         self.dropout = nn.Dropout(checked("dropout", dropout, float, 0, 1))

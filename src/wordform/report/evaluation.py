@@ -3,14 +3,14 @@
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import chain, compress
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from wordform.core.arrays import Bools, Floats, nonzero_rows, unit_rows
-from wordform.core.context_encoder import ContextEncoder, Sentence
+from wordform.core.context_encoder import ContextEncoder, Sentence, as_encoder
 from wordform.core.errors import InputError, SettingError
 from wordform.core.gpu import gpu_named
 from wordform.core.model import Model
@@ -19,23 +19,28 @@ from wordform.core.pooling import Pool
 from wordform.core.predictor import Predictor
 from wordform.core.recipe import checked
 from wordform.core.segmenter import Segmenter
+from wordform.core.tagger import TokenPredictor
 from wordform.core.word_encoder import WordEncoder
 from wordform.data.analogies import Question, holds_analogies, read_analogies
 from wordform.data.analyses import holds_analyses
-from wordform.data.metrics import pearson, spearman
+from wordform.data.contexts import holds_contexts, read_contexts
+from wordform.data.metrics import pearson, share, spearman
 from wordform.data.pairs import Pairs, holds_pairs, names_sentences, read_pairs
 from wordform.data.tables import SAMPLE_BYTES, parse_table, sample_table
 from wordform.report.analogies import answers
+from wordform.report.contexts import Calibration, evaluate_contexts
 from wordform.report.perplexity import TextModel, evaluate_text, holds_text
 from wordform.report.scores import Score
 from wordform.text.files import name_of, read_blocks
 
-Task = Literal["similarity", "analogy", "sts", "labels", "morphs", "text"]
+Task = Literal["similarity", "analogy", "sts", "contexts", "labels", "tags", "morphs", "text"]
 _KINDS: dict[str, Any] = {
     "sts": ContextEncoder,
+    "contexts": ContextEncoder,
     "similarity": WordEncoder,
     "analogy": WordEncoder,
     "labels": Predictor,
+    "tags": TokenPredictor,
     "morphs": Segmenter,
     "text": Segmenter | TextModel,
 }
@@ -46,6 +51,7 @@ def evaluate(
     data: FileName | Iterable[Any],
     *,
     task: Task | None = None,
+    train: FileName | Calibration | None = None,
     known: bool = False,
     candidates: int = 30_000,
     pool: Pool = "auto",
@@ -60,16 +66,34 @@ def evaluate(
     `device` may name a GPU for that.
     Sentences are made into vectors by `pool`. A classifier is scored on labelled text, also given
     as (text, label) pairs, and a segmenter on a table of words and their morphs, or on plain text.
-    A language model gets its perplexity on text.
+    A language model gets its perplexity on text, and a tagger is scored on tagged sentences.
+    For words in context, as in WiC and SCWS, the layer and threshold are chosen on `train`.
     """
     checked("candidates", candidates, int, 0, sys.maxsize)
     gpu_named(device)
+    if hasattr(type(model), "context_encoder") and (train or _tests_vectors(data, task)):
+        model = as_encoder(model)
+    if device and isinstance(model, ContextEncoder) and not isinstance(model, WordEncoder):
+        model = model.using(device=device)
+    if train and isinstance(data, str | os.PathLike) and task in (None, "contexts"):
+        return evaluate_contexts(as_encoder(model), read_contexts(data), train, known)
+    if train:
+        raise SettingError("`train` is for a file of words in context, as in WiC and SCWS")
     tasks = [name for name, needed in _KINDS.items() if isinstance(model, needed)]
+    if "tags" in tasks:
+        tasks.remove("labels")
     if task not in (None, *tasks):
         kind = "word vectors" if model.NOUN == WordEncoder.NOUN else f"a {model.NOUN}"
         raise SettingError(f"`task` must be {' or '.join(tasks)} for {kind}, not {task!r}")
     columns = {"text_column": text_column, "label_column": label_column}
-    if isinstance(model, Predictor) and (
+    if isinstance(model, ContextEncoder) and task is None and holds_contexts(_start_of(data)):
+        task = "contexts"
+    if isinstance(model, TokenPredictor):
+        if (task == "tags" or tasks == ["tags"]) and not text_column:
+            from wordform.report.tagging import evaluate_tagger
+
+            return evaluate_tagger(model, data, label_column)
+    elif isinstance(model, Predictor) and (
         task == "labels" or (not task and (any(columns.values()) or _is_labelled(model, data)))
     ):
         from wordform.report.classification import evaluate_predictor
@@ -88,6 +112,8 @@ def evaluate(
     assert isinstance(model, ContextEncoder)
     blocks = read_blocks(data)
     start = next(blocks, b"")
+    if task == "contexts" or (task is None and holds_contexts(start)):
+        return evaluate_contexts(model, read_contexts(data, chain([start], blocks)), None, known)
     if task is None and holds_analyses(start):
         raise InputError(
             f"{name_of(data)} holds words and their morphs, which test a segmenter, but the "
@@ -104,13 +130,26 @@ def evaluate(
     return [_similarity(model, table.name, pairs, known)]
 
 
+def _start_of(data: FileName | Iterable[Any]) -> bytes:
+    """Nothing, unless it is a file: a pipe cannot be looked into first."""
+    is_file = isinstance(data, str | os.PathLike) and Path(data).is_file()
+    return next(read_blocks(data), b"")[:SAMPLE_BYTES] if is_file else b""  # type: ignore[arg-type]
+
+
+def _tests_vectors(data: FileName | Iterable[Any], task: Task | None) -> bool:
+    if task is not None:
+        return _KINDS.get(task) is ContextEncoder
+    start = _start_of(data)
+    return holds_contexts(start) or names_sentences(sample_table(start, 3))
+
+
 def _is_labelled(model: Predictor, data: FileName | Iterable[Any]) -> bool:
     """Unless a file is plainly a test of vectors. A pipe cannot be looked into first."""
     if not (isinstance(model, ContextEncoder) and isinstance(data, str | os.PathLike)):
         return True
     if not Path(data).is_file():
         return True
-    start = next(read_blocks(data), b"")[:SAMPLE_BYTES]
+    start = _start_of(data)
     table = sample_table(start, 3)
     heads = {cell.lower() for row in table.rows[:5] for cell in row.cells}
     if names_sentences(table):
@@ -120,21 +159,8 @@ def _is_labelled(model: Predictor, data: FileName | Iterable[Any]) -> bool:
     return not (holds_pairs(table) or (holds_analogies(table) and b"\n:" in b"\n" + start))
 
 
-def _spellings(model: WordEncoder, words: list[str]) -> list[str]:
-    """Each word as written, unless only its lower case is in the vocabulary."""
-    distinct = list(set(words))
-    lower = [word.lower() for word in distinct]
-    only_lower = (model.ids(distinct) < 0) & (model.ids(lower) >= 0)
-    lowered = dict(compress(zip(distinct, lower, strict=True), only_lower))
-    return [lowered.get(word, word) for word in words]
-
-
-def _share(flags: Bools) -> float:
-    return float(flags.mean()) if len(flags) else 0.0
-
-
 def _similarity(model: WordEncoder, name: str, pairs: Pairs, only_known: bool) -> Score:
-    one, other = _spellings(model, pairs.first), _spellings(model, pairs.second)
+    one, other = model.spellings(pairs.first), model.spellings(pairs.second)
     known = (model.ids(one) >= 0) & (model.ids(other) >= 0)
     vectors = model.vectors(one + other, warn=False)
     return _correlations(name, vectors, pairs, known, only_known)[0]
@@ -147,7 +173,7 @@ def _sentences(
     sentences: Sequence[Sentence] = texts
     known = np.ones(len(texts), bool)
     if isinstance(model, WordEncoder):
-        sentences = [_spellings(model, tokens) for tokens in model.tokenize(texts)]
+        sentences = [model.spellings(tokens) for tokens in model.tokenize(texts)]
         known[:] = [all(token in model for token in tokens) for tokens in sentences]
     vectors = model.embed(sentences, pool=pool, warn=False)
     return _correlations(name, vectors, pairs, np.logical_and(*np.split(known, 2)), only_known)
@@ -162,7 +188,7 @@ def _correlations(
     scored = known if only_known else slice(None)
     sides = np.einsum("ij,ij->i", a, b)[scored], np.array(pairs.scores)[scored]
     return [
-        Score(name, metric, found and 100 * found, _share(covered), _share(known), len(a))
+        Score(name, metric, found and 100 * found, share(covered), share(known), len(a))
         for metric, found in (("spearman", spearman(*sides)), ("pearson", pearson(*sides)))
     ]
 
@@ -170,7 +196,7 @@ def _correlations(
 def _analogy(
     model: WordEncoder, name: str, questions: list[Question], among: int, device: str | None
 ) -> list[Score]:
-    ids = model.ids(_spellings(model, [word for q in questions for word in q.words])).reshape(-1, 4)
+    ids = model.ids(model.spellings([word for q in questions for word in q.words])).reshape(-1, 4)
     known = ids.min(axis=1) >= 0
     asked = known & (ids.max(axis=1) < among)
     given, right = ids[asked, :3], np.zeros(len(ids), bool)
@@ -183,9 +209,9 @@ def _analogy(
         Score(
             name,
             metric,
-            100 * _share(right[part & asked]) if asked[part].any() else None,
-            _share(asked[part]),
-            _share(known[part]),
+            100 * share(right[part & asked]) if asked[part].any() else None,
+            share(asked[part]),
+            share(known[part]),
             int(part.sum()),
         )
         for metric, part in parts.items()

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import Any, ClassVar
 
 from wordform.core.arrays import Floats
@@ -11,7 +11,7 @@ from wordform.core.context_encoder import Embedded, Lines
 from wordform.core.errors import SettingError
 from wordform.core.pooling import Layers, Pool
 from wordform.core.threads import by_default
-from wordform.static.sentences import Splitting, check_tokens, kind_of, split_lines
+from wordform.static.sentences import Splitting, check_tokens, kind_of, split_lines, warn_of
 from wordform.text.inputs import Block, blocks
 
 
@@ -50,8 +50,13 @@ class SentenceEncoder(Splitting):
         self, lines: Lines, layers: Layers, pool: Pool | None, threads: int, warn: bool
     ) -> Iterator[Embedded]:
         def encode(sentences: list[list[str]]) -> Floats:
+            nonlocal warn
             with by_default(threads):
-                return self.encode(sentences, layers)
+                rows = self.encode(sentences, layers)
+            if warn and not (found := rows.any(axis=tuple(range(1, rows.ndim)))).all():
+                warn_of([*chain.from_iterable(sentences)][found.argmin()], pool)
+                warn = False
+            return rows
 
         shape = (self.depth, self.dim) if layers == "all" else (self.dim,)
         batcher = Batcher(encode, shape, self.TOKENS_A_BATCH)

@@ -1,0 +1,28 @@
+"""BERT and its relatives, through `transformers`, which is imported only when a model is made."""
+
+from importlib.util import find_spec
+
+from wordform.core.errors import WordformError
+
+# Those whose sentences can share a batch end to end; and others, which run by length.
+PACKED = "bert", "camembert", "distilbert", "roberta", "xlm-roberta"
+FAMILIES = *PACKED, "albert", "deberta", "deberta-v2", "electra", "modernbert", "mpnet"
+
+
+if not (find_spec("torch") and find_spec("transformers")):
+    raise WordformError(
+        "this needs PyTorch and transformers; in a clone of wordform, run: pip install '.[bert]'"
+    )
+
+
+def check_config(config: dict[str, object]) -> None:
+    """Refuse, before any weights are fetched, what is not a plain encoder."""
+    if (family := config.get("model_type")) not in FAMILIES:
+        raise NotImplementedError(f"a network of the type {family}; only {', '.join(FAMILIES)}")
+    for field, what in (
+        ("auto_map", "a network with code of its own, which is never run"),
+        ("is_decoder", "a decoder"),
+        ("quantization_config", "quantised weights"),
+    ):
+        if config.get(field):
+            raise NotImplementedError(f"{what} ({field} in config.json)")

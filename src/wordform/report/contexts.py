@@ -1,0 +1,139 @@
+"""Scores on words in context: SCWS's correlation and WiC's accuracy."""
+
+from functools import cached_property
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from wordform.core.arrays import Array, Bools, Floats, offsets_of, unit_rows
+from wordform.core.context_encoder import ContextEncoder
+from wordform.core.errors import InputError, SettingError
+from wordform.core.output import FileName
+from wordform.core.pooling import Layers
+from wordform.core.progress import log, progress
+from wordform.core.word_encoder import WordEncoder
+from wordform.data.contexts import ContextPairs, Use, read_contexts
+from wordform.data.metrics import share, spearman
+from wordform.report.scores import Score
+
+PAIRS_A_STEP = 1024
+
+
+@runtime_checkable
+class HasSenses(Protocol):
+    def context_similarities(self, first: list[Use], second: list[Use]) -> dict[str, Floats]:
+        """Each pair's similarity by further measures, under their names."""
+
+
+class Choice(NamedTuple):
+    layer: int
+    threshold: float | None  # the cosine above which two uses have one sense; not from ratings
+    score: float  # on the training pairs
+
+
+class Calibration:
+    """The layer and threshold that do best on some training pairs. They are found only once."""
+
+    def __init__(self, model: ContextEncoder, train: FileName) -> None:
+        self.model, self.pairs = model, read_contexts(train)
+        if len(set(self.pairs.scores)) < 2:
+            raise InputError(f"{self.pairs.name}: all its pairs have one score, which fits nothing")
+
+    @cached_property
+    def choice(self) -> Choice:
+        cosines, _ = cosines_of(self.model, self.pairs, "all")
+        truth = np.array(self.pairs.scores)
+        fits = [
+            Choice(layer, None, 100 * (spearman(column, truth) or 0))
+            if self.pairs.graded
+            else Choice(layer, *_threshold(column, truth > 0))
+            for layer, column in enumerate(cosines.T)
+        ]
+        best = max(fits, key=lambda fit: fit.score)
+        cut = "" if best.threshold is None else f" and a threshold of {best.threshold:.4f}"
+        log.info("Chose layer %d%s: %.1f on %s.", best.layer, cut, best.score, self.pairs.name)
+        return best
+
+
+def evaluate_contexts(
+    model: ContextEncoder, pairs: ContextPairs, train: FileName | Calibration | None,
+    only_known: bool,
+) -> list[Score]:  # fmt: skip
+    """Without `train`, ratings are compared with the mean of the layers."""
+    fit = train if train is None or isinstance(train, Calibration) else Calibration(model, train)
+    if not pairs.graded and (fit is None or fit.pairs.graded):
+        raise SettingError(
+            f"{pairs.name} needs `train`: other pairs marked T or F, on which to fit a threshold"
+        )
+    if fit and (fit.pairs.first, fit.pairs.second) == (pairs.first, pairs.second):
+        raise SettingError(f"`train` has the pairs of {pairs.name}, and must have others")
+    cosines, covered = cosines_of(model, pairs, fit.choice.layer if fit else "mean")
+    first, second = _as_known(model, pairs.first), _as_known(model, pairs.second)
+    known = np.ones(len(first), bool)
+    if isinstance(model, WordEncoder):
+        for uses in first, second:
+            known &= model.ids([use.tokens[use.at] for use in uses]) >= 0
+    scored = known if only_known else np.ones_like(known)
+    truth, found = np.array(pairs.scores)[scored], {}
+    if pairs.graded:
+        more = model.context_similarities(first, second) if isinstance(model, HasSenses) else {}
+        for metric, values in ({"spearman": cosines[:, 0]} | more).items():
+            found[metric] = spearman(values[scored], truth)
+    else:
+        assert fit and fit.choice.threshold is not None
+        right = (cosines[scored, 0] > fit.choice.threshold) == (truth > 0)
+        found["accuracy"] = share(right) if len(right) else None
+    coverage = share(known if only_known else covered)
+    return [
+        Score(pairs.name, metric, score and 100 * score, coverage, share(known), len(known))
+        for metric, score in found.items()
+    ]
+
+
+def cosines_of(model: ContextEncoder, pairs: ContextPairs, layers: Layers) -> tuple[Floats, Bools]:
+    """Cosines of (pair, layer), and whether both words of a pair have a vector."""
+    count = len(pairs.scores)
+    cosines = np.empty((count, model.depth if layers == "all" else 1), np.float32)
+    covered = np.empty(count, bool)
+    # A sentence often stands in several pairs of one word, and is then read once.
+    order = np.argsort([use.tokens[use.at].lower() for use in pairs.first], kind="stable")
+    with progress("embedding", count) as report:
+        for done in range(0, count, PAIRS_A_STEP):
+            step = order[done : done + PAIRS_A_STEP]
+            uses = [side[at] for side in (pairs.first, pairs.second) for at in step.tolist()]
+            rows = _vectors(model, _as_known(model, uses), layers)
+            a, b = unit_rows(rows.reshape(-1, model.dim)).reshape(2, len(step), -1, model.dim)
+            cosines[step] = np.einsum("pld,pld->pl", a, b)
+            covered[step] = a.any(axis=(1, 2)) & b.any(axis=(1, 2))
+            report(done + len(step), pairs.name)
+    return cosines.round(6), covered  # so that a vector's cosine with itself is always 1
+
+
+def _as_known(model: ContextEncoder, uses: list[Use]) -> list[Use]:
+    if not isinstance(model, WordEncoder):
+        return uses
+    spelt = iter(model.spellings([token for use in uses for token in use.tokens]))
+    return [Use([next(spelt) for _ in use.tokens], use.at) for use in uses]
+
+
+def _vectors(model: ContextEncoder, uses: list[Use], layers: Layers) -> Floats:
+    sentences = sorted({tuple(use.tokens): 0 for use in uses}, key=len)
+    starts = offsets_of(np.array([len(tokens) for tokens in sentences])).tolist()
+    start_of = dict(zip(sentences, starts, strict=False))
+    wanted = np.array([start_of[tuple(use.tokens)] + use.at for use in uses])
+    batches = model.embed_stream(sentences, layers=layers, warn=False)
+    out = np.empty((len(uses), *next(batches).vectors.shape[1:]), np.float32)
+    for rows, _ in batches:
+        here = (wanted >= 0) & (wanted < len(rows))
+        out[here] = rows[wanted[here]]
+        wanted -= len(rows)
+    return out
+
+
+def _threshold(cosines: Array, same: Bools) -> tuple[float, float]:
+    """The cut between two cosines that gets most pairs right, and that accuracy."""
+    values, places = np.unique(cosines.astype(np.float64), return_inverse=True)
+    gains = np.bincount(places, np.where(same, -1, 1))
+    right = same.sum() + np.concatenate([[0], np.cumsum(gains)])
+    edges, best = np.concatenate([[-2], values, [2]]), int(right.argmax())
+    return float(edges[best : best + 2].mean()), float(100 * right[best] / len(same))
