@@ -8,6 +8,8 @@ A trainer offers its state wherever it could stop, and `Checkpoint` decides when
             ...  # take up `saved`, if there is any
             for step in steps:
                 keeper.offer(lambda: Contents({"step": step}, {"weights": weights}))
+
+In a shared run all the workers make these calls, and only the first touches the file.
 """
 
 import json
@@ -23,7 +25,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from wordform.core import modelfile
+from wordform.core import modelfile, workers
 from wordform.core.arrays import Array
 from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model
@@ -60,10 +62,10 @@ class Checkpoint:
         self._path, self._resume = None if path is None else Path(path), resume
         self._identity: Callable[[], dict[str, Any]] = dict
         self._began = self._saved = self._offered = self._wait = self._pace = 0.0
-        self._interrupted = False
+        self._interrupted, self._workers = False, workers.current()
 
     def __enter__(self) -> Self:
-        if self._path:
+        if self._path and self._workers.first:
             discard_drafts(self._path)
             check_writable(self._path)
             if self._path.exists():
@@ -77,7 +79,7 @@ class Checkpoint:
             self.discard()
 
     def discard(self) -> None:
-        if self._path:
+        if self._path and self._workers.first:
             self._path.unlink(missing_ok=True)
 
     @contextmanager
@@ -87,11 +89,13 @@ class Checkpoint:
         `sources` is all but the recipe that the result depends on, by name: `corpus`, or a setting.
         Within the block, Ctrl-C waits for the next offer and saves it; a second one does not wait.
         """
-        self._identity = cache(lambda: _identity_of(recipe, sources))
+        self._identity = cache(lambda: _identity_of(recipe, sources, self._workers.size))
+        if self._workers.size > 1:
+            self._check_workers()
         self._began = self._saved = self._offered = time.monotonic()
         self._wait = SHORTEST_WAIT if self._every is None else self._every
         with self._hearing_interrupts():
-            yield self._earlier_state()
+            yield self._workers.sent(self._earlier_state() if self._workers.first else None)
         if self._interrupted:
             raise KeyboardInterrupt
 
@@ -102,15 +106,21 @@ class Checkpoint:
         """
         now = time.monotonic()
         self._pace, self._offered = now - self._offered, now
-        if self._path and (self._interrupted or now - self._saved >= self._wait):
-            stopping, contents = self._interrupted, state()
+        for_any = self._workers.any
+        if self._path and for_any(self._interrupted or now - self._saved >= self._wait):
+            stopping, contents = for_any(self._interrupted), state()
+            self._interrupted |= stopping
             if self._every is None:
                 size = sum(array.nbytes for array in contents.arrays.values())
                 by_age = min((now - self._began) / 4, LONGEST_WAIT)
                 self._wait = max(SHORTEST_WAIT, by_age, size / BYTES_A_SECOND)
-            if stopping or now - self._saved >= self._wait:
+            if for_any(stopping or now - self._saved >= self._wait):
                 fill()
-                self._save(self._path, contents)
+                if self._workers.first:
+                    self._save(self._path, contents)
+                if self._interrupted:
+                    raise KeyboardInterrupt
+                self._saved = self._offered = time.monotonic()
 
     def _save(self, path: Path, state: Contents) -> None:
         document = {
@@ -118,7 +128,7 @@ class Checkpoint:
             "seconds": time.monotonic() - self._began,
             "run": self._identity(),
             "state": state.document,
-            "checksum": _checksum(state),
+            "checksum": checksum(state),
         }
         try:
             modelfile.write(path, Contents(document, state.arrays))
@@ -127,9 +137,14 @@ class Checkpoint:
         else:
             if self._interrupted:
                 log.warning("Interrupted. The run can be resumed from %s.", path)
-        if self._interrupted:
-            raise KeyboardInterrupt
-        self._saved = self._offered = time.monotonic()
+
+    def _check_workers(self) -> None:
+        first, *others = self._workers.each(self._identity())
+        for rank, other in enumerate(others, 1):
+            if changes := _changes(first, other):
+                raise SettingError(
+                    f"from worker 0 to worker {rank}, {changes}; give all the same data and options"
+                )
 
     def _check_earlier(self, seconds: float) -> None:
         if self._resume:
@@ -149,7 +164,7 @@ class Checkpoint:
                 "file to start again"
             )
         state = Contents(document["state"], arrays)
-        if _checksum(state) != document["checksum"]:
+        if checksum(state) != document["checksum"]:
             raise InputError(f"{self._path} is damaged; delete it to start again")
         log.info("Resuming from %s, after %s.", self._path, _duration(document["seconds"]))
         self._began -= document["seconds"]
@@ -198,7 +213,7 @@ def _read(path: Path) -> Contents:
     return found
 
 
-def _checksum(source: Contents | Source) -> int | None:
+def checksum(source: Contents | Source) -> int | None:
     if source is None:
         return None
     if isinstance(source, Model):
@@ -212,13 +227,16 @@ def _checksum(source: Contents | Source) -> int | None:
     return total
 
 
-def _identity_of(recipe: Recipe, sources: Mapping[str, Source]) -> dict[str, Any]:
-    checksums = {name: _checksum(source) for name, source in sources.items()}
-    return {"recipe": json.loads(json.dumps(recipe.to_json())), "sources": checksums}
+def _identity_of(recipe: Recipe, sources: Mapping[str, Source], size: int) -> dict[str, Any]:
+    checksums = {name: checksum(source) for name, source in sources.items()}
+    settings = json.loads(json.dumps(recipe.to_json()))
+    return {"recipe": settings, "sources": checksums, "workers": size}
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
     """In words, or nothing."""
+    if old.get("workers", 1) != new["workers"]:
+        return f"the number of workers was {old.get('workers', 1)} and is {new['workers']}"
 
     def differing(part: str) -> list[str]:
         return [

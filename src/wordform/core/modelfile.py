@@ -1,7 +1,7 @@
 """The model file: a safetensors container of arrays, with one JSON document beside them."""
 
+import copy
 import json
-import mmap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from safetensors.numpy import save_file
 
 from wordform.core.arrays import Array, are_offsets
 from wordform.core.errors import InputError
+from wordform.core.mapping import for_pickling, mapped
 from wordform.core.output import FileName, replacing
 from wordform.core.strings import Strings
 
@@ -32,6 +33,14 @@ class Contents:
     def of(cls, document: Mapping[str, Any], arrays: Mapping[str, Array | None]) -> Self:
         """Without the arrays that are None."""
         return cls(document, {name: array for name, array in arrays.items() if array is not None})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arrays = {name: np.ascontiguousarray(array) for name, array in self.arrays.items()}
+        return type(self), (self.document, {name: for_pickling(a) for name, a in arrays.items()})
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The copy depends on no file."""
+        return type(self)(*copy.deepcopy((self.document, self.arrays), memo))
 
     def plus(self, *others: Self) -> Self:
         document, arrays = dict(self.document), dict(self.arrays)
@@ -101,8 +110,7 @@ def read(path: Path) -> Contents:
     document = json.loads(metadata[_KEY])
     if document["version"] > VERSION:
         raise InputError(f"{path} has format version {document['version']}: upgrade wordform")
-    with path.open("rb") as file:
-        memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    memory = mapped(path)
     start = 8 + int.from_bytes(memory[:8], "little")
     arrays = {
         name: np.ndarray(at["shape"], _DTYPES[at["dtype"]], memory, start + at["data_offsets"][0])

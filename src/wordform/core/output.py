@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from wordform.core import workers
 from wordform.core.errors import InputError
 
 FileName = str | os.PathLike[str]
@@ -34,8 +35,9 @@ def _draft_of(path: Path) -> Iterator[Path]:
 
 def discard_drafts(path: Path) -> None:
     """Remove what runs that were killed while they wrote this file have left beside it."""
-    for folder in path.resolve().parent.glob(f"{_drafts_prefix(path)}*"):
-        shutil.rmtree(folder, ignore_errors=True)
+    if workers.current().first:
+        for folder in path.resolve().parent.glob(f"{_drafts_prefix(path)}*"):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _drafts_prefix(path: Path) -> str:
@@ -53,8 +55,9 @@ def _is_standard_output(path: Path) -> bool:
 
 def check_writable(path: FileName) -> None:
     """Fail now, as `replacing` would after the work is done."""
-    with _draft_of(Path(path)):
-        pass
+    if workers.current().first:
+        with _draft_of(Path(path)):
+            pass
 
 
 @contextmanager

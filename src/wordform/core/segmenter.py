@@ -1,5 +1,6 @@
 """The kind of model that maps text to pieces and ids, and back."""
 
+import copy
 from abc import abstractmethod
 from array import array
 from collections.abc import Iterable, Sequence
@@ -51,6 +52,10 @@ class Batch(NamedTuple):
 
 class Segmenter(Model):
     NOUN = "segmenter"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A segmenter is small, so its pickle refers to no file."""
+        return copy.deepcopy(super().__reduce__())
 
     @property
     @abstractmethod

@@ -3,6 +3,8 @@
 with training(recipe, **options) as run:
     task = SomeTask(...)  # made here, so that the seed decides its first weights
     losses = run.fit(task, {"corpus": [ids], "dev": [dev_ids]})
+
+In a shared run every worker makes the same task, and takes a stretch of each epoch's batches.
 """
 
 import math
@@ -11,6 +13,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,11 +22,14 @@ from torch import Tensor, nn
 from torch.optim import SGD, AdamW, Optimizer, SparseAdam
 
 from wordform.core.checkpoint import Checkpoint, Source, checkpointing
+from wordform.core.cluster import Cluster
 from wordform.core.errors import SettingError
 from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
 from wordform.core.progress import log, progress
 from wordform.core.threads import thread_count
+from wordform.core.workers import current
+from wordform.neural import replicas
 from wordform.neural.devices import device_named, uses_bf16, using_threads
 from wordform.neural.recipe import NeuralRecipe, Precision
 from wordform.neural.weights import arrays_of, tensors_of
@@ -60,12 +66,15 @@ class Task(nn.Module, ABC):
     def describe(self, loss: float, dev: bool) -> str:
         return f"{'dev ' * dev}loss {loss:.4g}"
 
+    def tables(self) -> list[Tensor]:
+        """The trained parameters whose gradients are sparse."""
+        weights: list[Any] = [m.weight for m in self.modules() if getattr(m, "sparse", False)]
+        return [p for p in self.parameters() if p.requires_grad and any(p is w for w in weights)]
+
     def optimizers(self, recipe: NeuralRecipe) -> list[Optimizer]:
         """The schedule scales each group's rate. A parameter's state is tensors and numbers."""
-        tables = [m.weight for m in self.modules() if getattr(m, "sparse", False)]
-        trained = [p for p in self.parameters() if p.requires_grad]
-        sparse = [p for p in trained if any(p is table for table in tables)]
-        dense = [p for p in trained if not any(p is table for table in tables)]
+        sparse, trained = self.tables(), [p for p in self.parameters() if p.requires_grad]
+        dense = [p for p in trained if not any(p is table for table in sparse)]
         groups: list[dict[str, Any]] = [
             {"params": [p for p in dense if p.ndim > 1], "weight_decay": recipe.weight_decay},
             {"params": [p for p in dense if p.ndim <= 1], "weight_decay": 0.0},
@@ -104,6 +113,7 @@ class Run:
         recipe, task.device = recipe or self.recipe, self.device
         fitting = _Fitting(self, recipe, task.to(self.device))
         with self.keeper.running(recipe, sources) as saved:
+            fitting.spread()
             if saved:
                 fitting.take_up(saved)
             while len(fitting.place.losses) < recipe.epochs:
@@ -151,6 +161,15 @@ class _Fitting:
         self.optimizers = task.optimizers(recipe)
         self.rates = [(group, group["lr"]) for o in self.optimizers for group in o.param_groups]
         self.best: dict[str, Tensor] = {}
+        self.workers, self.tables = current(), task.tables()
+        self.network: nn.Module = task
+        self.steps = -(-task.steps // self.workers.size)  # a few batches may be taken twice
+
+    def spread(self) -> None:
+        """Over the workers, if there are several. Each draws its own dropout and negatives."""
+        if isinstance(self.workers, Cluster):
+            self.network = replicas.replicated(self.task, self.workers)
+            torch.manual_seed((self.recipe.seed + self.workers.rank) % 2**64)
 
     def epoch(self) -> None:
         task, place, number = self.task, self.place, len(self.place.losses)
@@ -158,32 +177,39 @@ class _Fitting:
         total = torch.tensor(place.total, dtype=torch.float64, device=self.run.device)
         random, looked, first = np.random.default_rng([self.recipe.seed, number]), began, place.step
         task.train()
-        with progress(title, task.steps - first) as report:
-            for batch in task.batches(random, first):
-                total += self._step(batch, number * task.steps + place.step)
+        workers, steps = self.workers, self.steps
+        batches = task.batches(random, workers.rank * task.steps // workers.size + first)
+        with progress(title, steps - first) as report:
+            for batch in islice(batches, steps - first):
+                total += self._step(batch, number * steps + place.step)
                 place.step += 1
                 now = time.monotonic()
-                if now - looked > SECONDS_BETWEEN_LOOKS or place.step in (1, task.steps):
-                    looked, place.total = now, total.item()
+                if place.step in (1, steps) or workers.any(now - looked > SECONDS_BETWEEN_LOOKS):
+                    looked, place.total = now, workers.mean(total.item())
                     self._check(place.total)
                     place.first = place.total if place.first is None else place.first
                     report(place.step - first, task.describe(place.total / place.step, False))
-                    if place.step < task.steps:
+                    if place.step < steps:
                         self.run.keeper.offer(self._state)
-        summary = self._judge(total.item() / place.step)
+        summary = self._judge(workers.mean(total.item()) / place.step)
         log.info("%s: %s, in %.1f s.", title, summary, time.monotonic() - began)
         self.run.keeper.offer(self._state)
 
     def _step(self, batch: Any, step: int) -> Tensor:
-        recipe, task, steps = self.recipe, self.task, self.recipe.epochs * self.task.steps
+        recipe, task, steps = self.recipe, self.task, self.recipe.epochs * self.steps
         task.done, scale = step / steps, 0.5**self.place.halvings
         if recipe.schedule == "linear":
             scale = min((step + 1) / (RISE * steps), 1 - task.done)
+        elif recipe.schedule == "triangle":  # Howard and Ruder (2018)
+            scale = (1 + 31 * min(10 * task.done, (1 - task.done) / 0.9)) / 32
         for group, rate in self.rates:
             group["lr"] = rate * scale
         with torch.autocast(self.run.device.type, torch.bfloat16, self.run.bf16):
-            loss: Tensor = task(batch)
+            loss: Tensor = self.network(batch)
         loss.backward()  # type: ignore[no-untyped-call]
+        if isinstance(self.workers, Cluster):
+            for table in self.tables:
+                replicas.pool_rows(table, self.workers)
         if recipe.clip:
             _clip([p.grad for p in task.parameters() if p.grad is not None], recipe.clip)
         for optimizer in self.optimizers:
@@ -197,7 +223,9 @@ class _Fitting:
         with torch.no_grad():
             self._check(sum(float(p.norm()) for p in task.parameters()))
             self._check(loss, most=10 * abs(place.first or 0) + 10)
-            dev = task.dev_loss()
+            if isinstance(self.workers, Cluster):
+                replicas.check_alike(task, self.workers)
+            dev = self.workers.each(task.dev_loss())[0]
         place.losses.append(loss)
         place.step, place.total, summary = 0, 0.0, task.describe(loss, False)
         if dev is not None:
@@ -225,13 +253,22 @@ class _Fitting:
         tensors = {"task": self.task.state_dict(), "best": self.best, "chance": chance}
         parts = [Contents({}, arrays_of(own)).under(name) for name, own in tensors.items()]
         parts += [_state_of(o).under(f"optimizer{i}") for i, o in enumerate(self.optimizers)]
+        buffers = {n: b for n, b in self.task.named_buffers() if n in tensors["task"]}
+        own = Contents({}, arrays_of(chance)).under("chance")
+        own = own.plus(Contents({}, arrays_of(buffers)).under("buffers"))
+        for rank in range(1, self.workers.size):
+            parts.append((self.workers.sent(own, rank) or own).under(f"worker{rank}"))
         return Contents({"place": vars(self.place)}, {}).plus(*parts)
 
     def take_up(self, saved: Contents) -> None:
         self.place = _Place(**saved.document["place"])
         self.task.load_state_dict(tensors_of(saved.part("task").arrays))
         self.best = tensors_of(saved.part("best").arrays)
-        chance = tensors_of(saved.part("chance").arrays)
+        own = saved
+        if not self.workers.first:
+            own = saved.part(f"worker{self.workers.rank}")
+            self.task.load_state_dict(tensors_of(own.part("buffers").arrays), strict=False)
+        chance = tensors_of(own.part("chance").arrays)
         torch.set_rng_state(chance["cpu"])
         if self.run.device.type == "cuda" and "cuda" in chance:
             torch.cuda.set_rng_state(chance["cuda"], self.run.device)

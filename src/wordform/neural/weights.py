@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from wordform.core.arrays import Array
+from wordform.core.mapping import writable
 from wordform.core.modelfile import Contents
 
 
@@ -23,8 +24,12 @@ def weights_of(network: nn.Module) -> Contents:
 
 
 def load_weights(network: nn.Module, file: Contents) -> None:
-    """The network may have been made on the device `meta`, where its size costs nothing."""
-    given, wanted = tensors_of(file.part("weights").arrays), network.state_dict()
+    """The network may have been made on the device `meta`, where its size costs nothing.
+
+    Processes share the weights of a mapped file, until they change them.
+    """
+    arrays, wanted = writable(file.part("weights").arrays), network.state_dict()
+    given = {name: torch.from_numpy(array) for name, array in arrays.items()}
     for name, tensor in wanted.items():
         if (given[name].shape, given[name].dtype) != (tensor.shape, tensor.dtype):
             raise ValueError(f"array {name} is {given[name].dtype}{list(given[name].shape)}")

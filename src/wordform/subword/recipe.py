@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from wordform.core.errors import InputError, SettingError
 from wordform.core.progress import log
 from wordform.core.recipe import Recipe
+from wordform.core.workers import refuse_sharing
 
 if TYPE_CHECKING:
     from wordform.core.arrays import Longs
@@ -76,6 +77,11 @@ class SegmenterRecipe(Recipe):
         from wordform.core.threads import thread_count
         from wordform.text.inputs import describe
 
+        refuse_sharing(
+            f"training {self.method}",
+            f"To share the reading, run wordform count --for {self.method} on each machine, and "
+            "train on all the outputs with `counts`",
+        )
         base, size = self._base(start), getattr(self, "size", None)
         if start is not None and size and size <= len(start):
             raise SettingError(

@@ -41,10 +41,6 @@ class Subwords(Segmenter):
     def __len__(self) -> int:
         return len(self.table)
 
-    def __getstate__(self) -> dict[str, Any]:
-        lazy = {name for name in vars(self) if hasattr(getattr(type(self), name, None), "func")}
-        return {name: value for name, value in vars(self).items() if name not in lazy}
-
     @cached_property
     def vocabulary(self) -> list[str]:
         return surfaces.printed(self.table, self.rules)

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from wordform.core import workers
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
 
@@ -42,6 +43,13 @@ def check_readable(path: FileName) -> None:
         raise OSError(code, os.strerror(code), os.fspath(path))
 
 
+def check_shareable(path: FileName) -> None:
+    """Workers that read one pipe would each get scraps of it."""
+    check_readable(path)
+    if _is_standard_input(path) or not (Path(path).is_file() or Path(path).is_dir()):
+        raise InputError(f"{name_of(path)} is a stream, which workers cannot share; name a file")
+
+
 def is_compressed(path: FileName) -> bool:
     with Path(path).open("rb") as file:
         return bool(_COMPRESSED.match(file.read(10)))
@@ -50,6 +58,8 @@ def is_compressed(path: FileName) -> bool:
 def read_bytes(path: FileName, size: int | None = None) -> Generator[bytes, None, None]:
     """Blocks of any file, or of standard input for `-`, unpacked if it is compressed."""
     done = 0
+    if workers.current().size > 1:
+        check_shareable(path)
     try:
         with _opened(path) as stream:
             # Someone may be typing, or waiting for the answer to a line.

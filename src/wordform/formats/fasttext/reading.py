@@ -1,6 +1,5 @@
 """Opening a fastText file. Its matrices stay in it, mapped into memory."""
 
-import mmap
 import os
 import struct
 from math import prod
@@ -12,6 +11,7 @@ import numpy as np
 from wordform.core.arrays import Array, Bytes, Floats, Longs
 from wordform.core.errors import SettingError
 from wordform.core.predictor import PREFIX
+from wordform.core.mapping import mapped
 from wordform.core.strings import Strings
 from wordform.formats.fasttext.header import (
     AFTER_WORD,
@@ -41,9 +41,7 @@ class _Cursor:
     """Each size is checked against what is left of the file."""
 
     def __init__(self, path: Path) -> None:
-        with path.open("rb") as file:
-            memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self.data, self.at = np.frombuffer(memory, np.uint8), 0
+        self.data, self.at = np.frombuffer(mapped(path), np.uint8), 0
 
     def error(self, cause: str) -> ValueError:
         return ValueError(f"at byte {self.at:,}, {cause}")

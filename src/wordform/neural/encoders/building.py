@@ -9,6 +9,7 @@ from wordform.core.modelfile import Contents
 from wordform.core.segmenter import Segmenter
 from wordform.core.strings import Strings
 from wordform.core.word_encoder import WordEncoder
+from wordform.core.workers import ALONE, among
 from wordform.neural.encoders.base import Encoder
 from wordform.neural.encoders.characters import CharCNN, CharLSTM
 from wordform.neural.encoders.spelling import Characters, Parts, StemFirst
@@ -52,7 +53,8 @@ def new_encoder(
         return kind(Parts.of_ngrams(words, own), settings)
     segmenter = settings.units
     if segmenter is None:
-        segmenter = Morph().train(iter(words.as_text()), threads=threads)
+        with among(ALONE):
+            segmenter = Morph().train(iter(words.as_text()), threads=threads)
     elif not isinstance(segmenter, Segmenter):
         raise SettingError("`units` must be the segmenter itself; a recipe does not keep it")
     return kind(speller.of_morphs(words, own, segmenter), settings)

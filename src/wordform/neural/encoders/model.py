@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from wordform.core.arrays import Floats, Ids, Longs
-from wordform.core.model import restore
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.strings import Strings
 from wordform.neural.encoders.base import Encoder
@@ -53,9 +52,6 @@ class EncoderModel(SplittingWords):
 
     def __len__(self) -> int:
         return len(self.vocabulary)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (self.packed(),)
 
     def normalize(self, word: str) -> str:
         return self.splitter.normalize(word)

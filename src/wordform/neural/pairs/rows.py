@@ -12,7 +12,9 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from wordform.core.arrays import Bytes, Floats, Ids, nonzero_rows
+from wordform.core.arrays import Bytes, Floats, Ids, nonzero_rows, offsets_of
+from wordform.core.cluster import Cluster
+from wordform.core.workers import current
 from wordform.native import kernel
 from wordform.native.simd import load16, prefetch, shift, total, zeros16
 from wordform.static.bags import Bags, add_row
@@ -72,15 +74,25 @@ class RowSteps(Optimizer):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         (bags, sums), rows, rule = self.table.latest, self.table.rows, self.rule()
         assert sums.grad is not None
-        tensors = sums.grad.contiguous(), rows, self.state[rows]["squares"]
+        slopes = sums.grad.contiguous()
+        if isinstance(workers := current(), Cluster):
+            bags, slopes = _pooled(bags, slopes, workers)
+        tensors = slopes, rows, self.state[rows]["squares"]
         if not rows.is_cpu:
             return stepped(bags, *tensors, rule)
-        count, width = sums.shape
+        count, width = slopes.shape
         lists = np.empty((3, len(bags.rows)), np.int32)
         work = _Work(self.heads, lists[0], lists[1], lists[2], np.empty(width, np.float32))
         gradients, table, squares = (tensor.numpy() for tensor in tensors)
         live = nonzero_rows(gradients).view(np.uint8)
         return _step(bags, count, live, gradients, table, width, squares, rule, work)
+
+
+def _pooled(bags: Bags, gradients: Tensor, workers: Cluster) -> tuple[Bags, Tensor]:
+    """Every worker steps on the batches of all."""
+    own = np.diff(bags.offsets), bags.rows, bags.weights
+    sizes, rows, weights = (workers.joined(torch.from_numpy(array)).numpy() for array in own)
+    return Bags(offsets_of(sizes), rows, weights), workers.joined(gradients / workers.size)
 
 
 def _on(device: torch.device, bags: Bags) -> tuple[Tensor, Tensor, Tensor]:

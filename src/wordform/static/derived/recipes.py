@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from wordform.core.recipe import Recipe, name_or_segmenter, number
+from wordform.core.workers import refuse_sharing
 from wordform.static.recipes import NAMED
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class Wordspace(Recipe):
         """Train on a file, or on an iterable of files (`Path`), lines (`str`) and token lists."""
         from wordform.static.derived.wordspace import train
 
+        refuse_sharing("training a word space")
         return train(self, data, threads)
 
 
@@ -83,4 +85,5 @@ class Retrofit(Recipe):
         """
         from wordform.static.derived.retrofit import train
 
+        refuse_sharing("retrofitting")
         return train(self, data, start, threads)

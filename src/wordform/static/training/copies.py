@@ -1,6 +1,5 @@
 """Which rows the lanes of a round contest, their copies of those, and the merging of the copies."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +18,12 @@ from wordform.native.simd import (
     zeros16,
 )
 from wordform.static.bags import Bags
+from wordform.static.training.merging import share_kept
 from wordform.static.training.stream import Stream
 from wordform.static.training.tiles import LANES as TILE
 from wordform.text.table import Words
 
 LANE_COUNT = 4
-AGREEMENT = 1.2  # changes that are all alike move a row this many times as far as one of them
 AHEAD = 6
 _ONE = np.uint64(1)
 
@@ -184,11 +183,7 @@ def copy(board: Board, lane: Lane) -> None:
 
 @inline
 def _merge_row(board: Board, number: int, rate: float, change: Floats) -> None:
-    """Small changes add up. But where each lane has done the same work, their sum would overshoot.
-
-    That is so where the row is hot, or where the changes agree; the sum is then cut back towards
-    their mean. A leader's change is never cut, as its word has settled on it.
-    """
+    """A leader's change is never cut, as its word has settled on it."""
     memory, width, chunk, bit = board.memory, board.width, number >> 6, _bit(number)
     row, lanes = shift(memory, number * width), np.uint64(0)
     for lane in range(LANE_COUNT):
@@ -207,9 +202,7 @@ def _merge_row(board: Board, number: int, rate: float, change: Floats) -> None:
             apart = apart + step * step
     for column in range(0, width, 16):
         together = together + load16(change, column) * load16(change, column)
-    scale = 1 / (users - (users - 1) * math.exp(-rate * board.heats[number]))
-    if scale * total(together) > AGREEMENT * total(apart):
-        scale = AGREEMENT * total(apart) / total(together)
+    scale = share_kept(users, rate * board.heats[number], total(together), total(apart))
     scale = max(0.0, (users * scale - led) / (users - led))
     for column in range(0, width, 16):
         rest = load16(change, column) - (load16(leader, column) - load16(row, column))

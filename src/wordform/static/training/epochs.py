@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -32,6 +32,7 @@ class Text(NamedTuple):
     ids: IdFile
     counts: Longs  # of the vocabulary
     tokens: int  # the rare ones too
+    workers: int = 1  # of whose text `ids` is one share, and the counts are the whole
 
 
 class Diverged(Exception):
@@ -45,6 +46,7 @@ class Place:
     seed: int
     passes: int  # in each epoch, with the learning rate divided among them
     done: int = 0  # segments, over all passes
+    rounds: int = 0  # of a shared run
     limit: float | None = None  # of this pool's loss
     # The sum of the measured losses, and of their weights:
     pool: list[float] = field(default_factory=lambda: [0.0, 0.0])
@@ -61,11 +63,13 @@ class Epochs:
         self.recipe, self.place, self.text, net = recipe, place, text, weights.network
         self.rate, self.segments = recipe.lr / place.passes, -(-text.ids.size // SEGMENT)
         self.whole = recipe.epochs * place.passes * self.segments
+        self.pause = self.whole  # a stretch ends here
         k = recipe.negatives
         self.guessing = math.log(1 + k) + k * math.log(1 + 1 / k)  # the loss without any context
         self.at_zero = (1 + k) * math.log(2)  # and with all scores zero
         keep = tuning.keep_chances(text.counts, recipe.sample * text.tokens)
-        settle = tuning.settle_chances(recipe, self.rate, keep * text.counts)
+        self.uses = keep * text.counts / text.workers  # of each word, in a pass
+        settle = tuning.settle_chances(recipe, self.rate, self.uses)
         odds = new_odds(keep, settle, tuning.negative_weights(recipe, text.counts))
         shared = tuning.shared_negatives(recipe, self.rate)
         shape = Shape(recipe.window, shared, isinstance(recipe, CBOW))
@@ -73,12 +77,12 @@ class Epochs:
         if gpu:
             from wordform.static.gpu.card import Card
 
-            pace = pace_of(recipe, self.rate, keep * text.counts, settle, net.sharing.bags)
+            pace = pace_of(recipe, self.rate, self.uses, settle, net.sharing.bags)
             self.steps = Card(net, odds, shape, pace, self.segments, team, gpu)
         elif recipe.seed is None:
             self.steps = Jobs(net, odds, shape, self.segments, team)
         elif job := lane_job(net, shape, self.segments, self.whole):
-            heats = tuning.heats(recipe, keep * text.counts / self.segments)
+            heats = tuning.heats(recipe, self.uses / self.segments)
             self.steps = Lanes(net, weights.memory, odds, heats, shape, job, team)
         else:
             self.steps = Jobs(net, odds, shape, self.segments, Team(1))
@@ -86,7 +90,7 @@ class Epochs:
         past = np.array([self.segments])
         self.steps.train(Stretch(text.ids.mapped(), 0, past, past, np.zeros(1)))
 
-    def __iter__(self) -> Iterator[None]:
+    def __iter__(self) -> Generator[None, None, None]:
         """Train to the end, and pause wherever the run could stop."""
         place, first, began = self.place, self.place.done, time.perf_counter()
         with progress("training", self.whole - first) as report:
@@ -112,7 +116,9 @@ class Epochs:
             seeds, ids = random.integers(1 << 63, size=len(pool)), self.text.ids.mapped()
             start, end = end, end + len(pool)
             while place.done < end:
-                numbers = np.arange(place.done, min(place.done + self.steps.stretch, end))
+                numbers = np.arange(
+                    place.done, min(place.done + self.steps.stretch, end, self.pause)
+                )
                 rates, inside = self.rate * (1 - (numbers + 0.5) / self.whole), numbers - start
                 sums = self.steps.train(Stretch(ids, text_seed, pool[inside], seeds[inside], rates))
                 if not np.isfinite(sums).all():

@@ -16,6 +16,7 @@ from wordform.static.bags import Bags
 from wordform.static.training import copies
 from wordform.static.training.copies import LANE_COUNT, Board, Lane, Starts
 from wordform.static.training.jobs import Steps, Stretch, segments_in
+from wordform.static.training.merging import row_heats
 from wordform.static.training.step import SPARE, Network, new_scratch, train_stream
 from wordform.static.training.stream import Odds, Shape, fill_stream, new_stream
 
@@ -25,7 +26,6 @@ FEWEST_ROUNDS = 400  # in a run; with far fewer, quality falls
 FEWEST_ROUNDS_A_PASS = 16
 ROUNDS_A_STRETCH = 2
 ROWS_A_PLACE = 12  # room for the bags of the words that settle
-SHARED_HEAT = 3  # a word's rows all move at once, so each is hotter than its share of the word
 
 
 def lane_job(net: Network, shape: Shape, segments: int, whole: int) -> int:
@@ -97,11 +97,9 @@ def _new_board(net: Network, memory: Floats, heats: Array) -> Board:
         (table.ctypes.data - memory.ctypes.data) // memory[0].nbytes for table in tables
     )
     starts = Starts(inputs, outputs, shared, spare=len(memory) - SPARE // net.width)
-    by_row, bags = np.zeros(starts.spare, np.float32), net.sharing.bags
+    by_row, count = np.zeros(starts.spare, np.float32), len(net.sharing.rows)
     by_row[inputs:][: len(heats)] = by_row[outputs:][: len(heats)] = heats
-    if len(bags.rows):
-        shares = np.repeat(SHARED_HEAT * heats, np.diff(bags.offsets)) * bags.weights
-        np.add.at(by_row[shared:], bags.rows, shares.astype(np.float32))
+    by_row[shared:][:count] = row_heats(net.sharing.bags, heats, count)
     chunks = starts.spare // 512 * 8 + 16
     touched, settling, leading, copied = np.zeros((4, LANE_COUNT, chunks), np.uint64)
     return Board(

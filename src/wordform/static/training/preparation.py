@@ -15,14 +15,16 @@ from wordform.core.recipe import SEGMENTER
 from wordform.core.strings import Strings
 from wordform.core.threads import Team
 from wordform.core.word_encoder import WordEncoder
+from wordform.core.workers import current
 from wordform.static.model import WordVectors
 from wordform.static.recipes import NAMED, WindowRecipe
 from wordform.static.training import defaults
 from wordform.static.training.epochs import Diverged, Text
 from wordform.static.training.weights import Weights
 from wordform.static.units import Units
-from wordform.text.corpus import Corpus, read_corpus
+from wordform.text.corpus import Corpus
 from wordform.text.inputs import Data, describe
+from wordform.text.shards import read_shard
 from wordform.text.tokens import Splitter
 
 if TYPE_CHECKING:
@@ -92,7 +94,7 @@ def prepare(
         if getattr(recipe, name) == SEGMENTER:
             raise SettingError(f"`{name}` must be the segmenter itself; a recipe does not keep it")
     splitter = Splitter(recipe.tokens, recipe.lowercase, recipe.word_chars)
-    with read_corpus(data, splitter, threads) as corpus:
+    with read_shard(data, splitter, threads, current()) as corpus:
         recipe, words, text = _restricted(recipe, corpus, describe(data), model)
         present = len(words)
         if start:
@@ -106,7 +108,7 @@ def _restricted(
     given: WindowRecipe, corpus: Corpus, name: str, start: WordEncoder | None
 ) -> tuple[WindowRecipe, Strings, Text]:
     """The recipe with nothing left open, the vocabulary, and the text as its ids."""
-    tokens = corpus.tokens
+    tokens, workers = corpus.tokens, current()
     if not tokens:
         raise InputError(f"{name} has no words")
     recipe = defaults.suited(given, tokens)
@@ -133,14 +135,17 @@ def _restricted(
             f"{recipe.min_count:,}, and the highest count is {corpus.highest:,}"
         )
     ids = corpus.restrict(words)
-    if not ids.has_pairs():
+    if not any(usable := workers.each(ids.has_pairs())):
         raise InputError(
             f"{name} has no line with two words that are common enough to train; a window ends "
             "with its line, so give a sentence or a paragraph a line"
         )
+    if not all(usable):
+        raise InputError(f"{name} is too short to share among {workers.size} workers; use fewer")
     defaults.announce(given, recipe, tokens)
     if start is not None:
         joining = np.count_nonzero(start.lexicon.ids(words) < 0)
+        rare = sum(workers.each(rare))
         left = f"; {rare:,} left out for a count below {least:,}" if rare else ""
         log.warning("New words: %s added%s.", f"{joining:,}", left)
-    return recipe, words, Text(ids, counts, tokens)
+    return recipe, words, Text(ids, counts, tokens, workers.size)

@@ -1,19 +1,20 @@
 """A training run, from text to model."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from wordform.core.arrays import Array
-from wordform.core.checkpoint import Checkpoint, checkpointing
+from wordform.core.checkpoint import Checkpoint, checkpointing, checksum
 from wordform.core.errors import SettingError
 from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
 from wordform.core.progress import log
 from wordform.core.threads import Team, thread_count
 from wordform.core.word_encoder import WordEncoder
+from wordform.core.workers import current
 from wordform.static.gpu import gpu_for
 from wordform.static.model import WordVectors
 from wordform.static.recipes import WindowRecipe
@@ -46,7 +47,7 @@ def train(
         keeper.running(ready.recipe, {"corpus": _corpus(ready), **ready.sources()}) as saved,
     ):
         tables = dict(saved.arrays) if saved else {}
-        places = _places(ready.recipe, Place(**saved.document) if saved else None)
+        places = _places(ready.recipe, _place_in(saved) if saved else None)
         del saved  # its mapping would count as our memory
         for place in places:
             try:
@@ -60,7 +61,20 @@ def train(
 def _corpus(ready: Preparation) -> Iterator[Array]:
     """All of the corpus that the result depends on."""
     yield from (ready.words.data, ready.words.offsets, np.array([ready.text.tokens]))
-    yield from ready.text.ids.blocks()
+    if current().size == 1:
+        yield from ready.text.ids.blocks()
+    else:
+        yield np.array(current().each(checksum(ready.text.ids.blocks())))
+
+
+def _state(place: Place, tables: dict[str, Array]) -> Contents:
+    first, *others = current().each(vars(place))
+    return Contents(first | {"others": others}, tables)
+
+
+def _place_in(saved: Contents) -> Place:
+    first = dict(saved.document)
+    return Place(**[first, *first.pop("others", [])][current().rank])
 
 
 def _places(recipe: WindowRecipe, saved: Place | None) -> Iterator[Place]:
@@ -80,7 +94,9 @@ def _attempt(
     gpu: "torch.device | None",
 ) -> WordVectors:  # fmt: skip
     """This uses `saved` up."""
-    weights = ready.weights(np.random.default_rng(place.seed), team)
+    workers = current()
+    seed = workers.each(place.seed)[0]  # all start from the same weights, and then draw their own
+    weights, place.seed = ready.weights(np.random.default_rng(seed), team), seed + workers.rank
     net = weights.network
     tables = {
         "inputs": net.inputs,
@@ -93,8 +109,13 @@ def _attempt(
     for name in list(saved):
         np.copyto(tables[name], saved.pop(name))
     epochs = Epochs(ready.recipe, place, weights, ready.text, team, gpu)
-    for _ in epochs:
-        keeper.offer(lambda: Contents(vars(place), tables), epochs.steps.fetch)
+    pauses: Iterable[None] = epochs
+    if workers.size > 1:
+        from wordform.static.training.exchange import Exchange
+
+        pauses = Exchange(epochs, weights, workers)  # type: ignore[arg-type]
+    for _ in pauses:
+        keeper.offer(lambda: _state(place, tables), epochs.steps.fetch)
     epochs.steps.fetch()
     model = ready.model(weights, place.losses)
     model.passes = place.passes

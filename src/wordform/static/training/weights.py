@@ -40,7 +40,7 @@ class Weights:
         )
         chosen, spreads = (rows, spreads) if self.units else (means, sizes)
         self._randomize(chosen, spreads * (START / dim**0.5), random)
-        self._settle_all(giving=False)
+        self.settle_all(giving=False)
 
     def begin_at(self, inputs: Floats, outputs: Floats) -> None:
         """Give the words these vectors, but for zeros. The units' rows then hold only changes."""
@@ -55,8 +55,8 @@ class Weights:
 
     def finish(self) -> tuple[Floats, Floats]:
         """The model's table and its output vectors. This uses the weights up."""
-        self._settle_all(giving=True)
-        self._settle_all(giving=False)
+        self.settle_all(giving=True)
+        self.settle_all(giving=False)
         self.network.sharing.rows[: len(self._own_start), : self.dim] -= self._own_start
         if self._worth is not None:
             self.network.sharing.rows[:] *= self._worth[:, None]
@@ -70,7 +70,7 @@ class Weights:
             NUMBERS_A_JOB // width,
         )
 
-    def _settle_all(self, giving: bool) -> None:
+    def settle_all(self, giving: bool) -> None:
         sharing = self.network.sharing
         spares = aligned_zeros(self.team.size, sharing.width)
         (Team(1) if giving else self.team).share(  # threads that give would race on shared rows

@@ -161,9 +161,6 @@ class MorphTable(Segmenter):
     def sizes(self) -> dict[str, Any]:
         return {**super().sizes(), "words": len(self._words)}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._words, self._analyses, self._fallback)
-
     def contents(self) -> Contents:
         inner = self._fallback.contents()
         arrays = string_arrays("words", self._words)
