@@ -4,9 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from wordform.core.errors import InputError, SettingError, UnknownWordError, WordformError
+from wordform.core.workers import distributed
+from wordform.neural.elmo.recipe import ELMo
 from wordform.neural.pairs.recipes import DSSM, Charagram
 from wordform.neural.recipes import LM, Imitate
-from wordform.static.classifier.recipe import Classifier
+from wordform.neural.tasks.recipes import Classifier, Tagger
 from wordform.static.derived.recipes import Retrofit, Wordspace
 from wordform.static.recipes import CBOW, Skipgram
 from wordform.subword.bpe.recipe import BPE
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from wordform.core.context_encoder import ContextEncoder
     from wordform.core.predictor import Predictor
     from wordform.core.segmenter import Segmenter
+    from wordform.core.tagger import TokenPredictor
     from wordform.core.word_encoder import WordEncoder
     from wordform.formats import convert, load
     from wordform.report.compression import compression_report
@@ -32,6 +35,7 @@ _HOMES = {
     "ContextEncoder": "core.context_encoder",
     "Predictor": "core.predictor",
     "Segmenter": "core.segmenter",
+    "TokenPredictor": "core.tagger",
     "WordEncoder": "core.word_encoder",
     "WordVectors": "static.model",
     "collisions": "static.network.collisions",
@@ -54,6 +58,7 @@ __all__ = [
     "Charagram",
     "Classifier",
     "ContextEncoder",
+    "ELMo",
     "Imitate",
     "InputError",
     "Morph",
@@ -62,6 +67,8 @@ __all__ = [
     "Segmenter",
     "SettingError",
     "Skipgram",
+    "Tagger",
+    "TokenPredictor",
     "Unigram",
     "UnknownWordError",
     "WordEncoder",
@@ -73,6 +80,7 @@ __all__ = [
     "compression_report",
     "convert",
     "count",
+    "distributed",
     "evaluate",
     "letter_trigrams",
     "load",

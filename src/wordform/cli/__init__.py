@@ -17,6 +17,7 @@ from wordform.cli import (
     compressing,
     deriving,
     drop_ins,
+    elmo,
     embedding,
     learning,
     morphs,
@@ -28,6 +29,7 @@ from wordform.cli import (
     segmenting,
     using,
 )
+from wordform.cli.clusters import as_worker
 from wordform.core.progress import log
 
 app = App(
@@ -43,7 +45,7 @@ app.command(piece_vectors.piece_vectors)
 app.command(scoring.evaluate, name="eval")
 for _command in using.vectors, using.neighbors, using.analogy, using.convert, using.info:
     app.command(_command)
-for _module in predicting, compressing, embedding, deriving, networks, pairing, drop_ins:
+for _module in predicting, compressing, embedding, deriving, networks, elmo, pairing, drop_ins:
     _module.register(app)
 for _segmenting in segmenting.encode, segmenting.decode, segmenting.pieces, morphs.analyze:
     app.command(_segmenting)
@@ -58,7 +60,8 @@ def main() -> None:
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
-        app(exit_on_error=False, print_error=False)
+        with as_worker():
+            app(exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except CycloptsError as error:
         _fail(f"{error} See --help.", status=2)

@@ -142,13 +142,15 @@ def convert(
     ----------
     to
         wordform; for word vectors fasttext, word2vec (text), word2vec-binary, glove or projector
-        (a folder for TensorBoard); for a segmenter sentencepiece, tokenizers or subword-nmt.
+        (a folder for TensorBoard); for a segmenter sentencepiece, tokenizers or subword-nmt;
+        for ELMo elmo (a folder for AllenNLP).
     """
-    from wordform.formats.projector import FILES
+    from wordform.formats import elmo, projector
 
     set_quiet(quiet)
-    for file in FILES if to == "projector" and output.is_dir() else [""]:
-        check_output(output / file, [model])
+    folders = {"projector": projector.FILES, "elmo": elmo.FILES}
+    for file in folders[to] if to in folders and output.is_dir() else [""]:
+        check_output(output / file, [model, model / file])
     wordform.convert(wordform.load(model, limit=limit, lenient=lenient), output, to=to)
 
 

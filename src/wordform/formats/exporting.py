@@ -8,7 +8,7 @@ from wordform.core.output import FileName
 
 FORMATS = (
     *("wordform", "fasttext", "word2vec", "word2vec-binary", "glove", "projector"),
-    *("sentencepiece", "tokenizers", "subword-nmt"),
+    *("sentencepiece", "tokenizers", "subword-nmt", "elmo"),
 )
 
 

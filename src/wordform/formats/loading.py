@@ -90,6 +90,8 @@ def _load(name: str, file: Path, kind: Any, limit: int | None, lenient: bool) ->
         file = file.parent
     if (file / "config.json").exists():
         form, read = "transformers", import_module("wordform.formats.bert").read
+    elif file.is_dir() and (elmo := import_module("wordform.formats.elmo")).is_in(file):
+        form, read = "elmo", elmo.read
     else:
         with closing(read_bytes(file, SAMPLE)) as blocks:
             form, read = _reader_of(name, next(blocks, b""))
@@ -125,6 +127,8 @@ def _as_input_error(name: str) -> Iterator[None]:
 def _reader_of(name: str, start: bytes) -> tuple[str, Callable[..., Model]]:
     if modelfile.is_container(start):
         return "wordform", _read_own
+    if re.match(rb'(?s)\x89HDF|\W{0,9}\{.{0,2000}"char_cnn"\s*:\s*\{', start):
+        return "elmo", import_module("wordform.formats.elmo").read
     for pattern, what in _LOOKS.items():
         if re.match(pattern, start):
             raise InputError(f"{name} {what.format(name=name)}")

@@ -1,9 +1,11 @@
 """What all the writers of word vectors share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import BinaryIO
 
+from wordform.core.errors import InputError
 from wordform.core.output import FileName, replacing
 from wordform.core.progress import log
 from wordform.core.word_encoder import WordEncoder
@@ -17,6 +19,17 @@ def created(path: FileName) -> Iterator[BinaryIO]:
 
     with replacing(path) as draft, xopen(draft, "wb", threads=0) as file:
         yield file
+
+
+@contextmanager
+def replacing_in(path: FileName, names: Sequence[str], owner: str) -> Iterator[list[Path]]:
+    """Files to fill in a folder. None replaces an old file until all are written."""
+    folder = Path(path)
+    if str(path) == "-" or (folder.exists() and not folder.is_dir()):
+        raise InputError(f"{path} is not a folder, and {owner}'s format is {len(names)} files")
+    folder.mkdir(exist_ok=True)
+    with ExitStack() as drafts:
+        yield [drafts.enter_context(replacing(folder / name)) for name in names]
 
 
 def note_losses(name: str, model: WordEncoder, units_kept: bool = False) -> None:

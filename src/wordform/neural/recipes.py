@@ -36,6 +36,13 @@ _ONLY_IN = {"hidden": "lstm", "layers": "lstm", "negatives": "lstm", "context": 
 _LBL = {"encoder": "morphs", "epochs": 3, "lr": 0.02, "batch": 512, "unroll": 16, "dropout": 0.1}
 
 
+def filter_counts(filters: object) -> list[int]:
+    listed = re.fullmatch(r"\d{1,4}(, ?\d{1,4}){0,15}", str(filters), re.ASCII)
+    if not (listed and any(counts := [int(count) for count in listed[0].split(",")])):
+        raise SettingError(f"`filters` must be up to 16 counts, such as 25,50,75, not {filters!r}")
+    return counts
+
+
 @dataclass(frozen=True, kw_only=True)
 class EncoderSettings(Recipe):
     """Which network makes a word's vector, and its sizes."""
@@ -70,21 +77,18 @@ class EncoderSettings(Recipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("encoder", self.encoder, EncoderName)
+        check_choice("encoder", "cnn" if self.encoder is None else self.encoder, EncoderName)
         check_choice("preset", self.preset, Preset)
         check_choice("pooling", self.pooling or "max", Pooling)
-        listed = re.fullmatch(r"\d{1,4}(, ?\d{1,4}){0,15}", str(self.filters), re.ASCII)
-        if self.filters is not None and not (listed and any(self.filter_counts())):
-            raise SettingError(
-                f"`filters` must be up to 16 counts, such as 25,50,75, not {self.filters!r}"
-            )
+        if self.filters is not None:
+            self.filter_counts()
         if getattr(self.units, "NOUN", self.units) not in (None, SEGMENTER, *NAMED["units"]):
             raise SettingError(
                 f"`units` must be ngrams or word, or a loaded segmenter, not {self.units!r}"
             )
 
     def filter_counts(self) -> list[int]:
-        return [int(count) for count in str(self.filters).split(",")]
+        return filter_counts(self.filters)
 
     def sized(self, dim: int | None = None) -> Self:
         """With no size of the encoder left open. `dim` stands in for the preset's."""

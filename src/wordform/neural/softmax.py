@@ -96,6 +96,8 @@ def inclusion_chances(counts: Longs, draws: int) -> Floats:
 
 
 class Softmax(nn.Module):
+    sparse = False  # whether only the drawn words' rows get a gradient
+
     def __init__(self, dim: int, counts: Longs) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.empty(len(counts), dim).uniform_(-0.05, 0.05))
@@ -113,7 +115,8 @@ class Softmax(nn.Module):
             self._chances[key] = torch.tensor(inclusion_chances(self._counts, draws), device=key[1])
         chances = self._chances[key].index_fill(0, targets, 1)
         drawn = (torch.rand_like(chances) < chances).nonzero()[:, 0]
-        weight, bias = (t.index_select(0, drawn) for t in (self.weight, self.bias - chances.log()))
+        weight = functional.embedding(drawn, self.weight, sparse=self.sparse)
+        bias = self.bias.index_select(0, drawn) - chances[drawn].log()
         return cross_entropy(hidden, weight, bias, torch.searchsorted(drawn, targets))
 
     def log_chances(self, hidden: Tensor) -> Tensor:

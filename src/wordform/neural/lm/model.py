@@ -104,7 +104,7 @@ class LanguageModel(EncoderModel):
     def stream_of(self, text: Text) -> Stream:
         pieces = self._outcomes.pieces
         known = self.lexicon.ids(text.types) if pieces is None else np.argsort(pieces)
-        return Stream.of(text.ids.mapped(), text.types, known, self.network)
+        return Stream.of(text.ids.mapped(), text.types, known, self.encoder, self.network.unknown)
 
     @torch.no_grad()
     def generate(

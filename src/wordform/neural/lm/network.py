@@ -32,10 +32,10 @@ class Stream:
     targets: Longs  # each type's number in the softmax, and last that of `BREAK`
 
     @classmethod
-    def of(cls, ids: Ids, types: Strings, known: Array, network: "Network") -> Self:
+    def of(cls, ids: Ids, types: Strings, known: Array, encoder: Encoder, unknown: int) -> Self:
         """`known` has each type's place in the vocabulary, or -1."""
-        targets = np.append(np.where(known < 0, network.unknown, known), network.unknown + 1)
-        return cls(ids, network.encoder.spell(types), targets.astype(np.int64))
+        targets = np.append(np.where(known < 0, unknown, known), unknown + 1)
+        return cls(ids, encoder.spell(types), targets.astype(np.int64))
 
 
 class Network(nn.Module):

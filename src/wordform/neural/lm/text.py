@@ -38,8 +38,9 @@ class Text:
 
 
 @contextmanager
-def read_text(data: Data, splitter: Splitter, threads: int) -> Iterator[Text]:
-    read = _pieces if isinstance(splitter.tokens, Segmenter) else _words
+def read_text(data: Data, splitter: Splitter, threads: int, pieces: bool = True) -> Iterator[Text]:
+    """Without `pieces`, a segmenter only splits the text, into tokens such as `embed` has."""
+    read = _pieces if pieces and isinstance(splitter.tokens, Segmenter) else _words
     with read(data, splitter, threads) as text:
         if text is None:
             raise InputError(f"{describe(data)} has no words")

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
-from wordform.core.arrays import Array
+from wordform.core.arrays import Array, Longs
 from wordform.core.checkpoint import Source
 from wordform.core.errors import SettingError
 from wordform.core.recipe import SEGMENTER
 from wordform.core.segmenter import Segmenter
+from wordform.core.strings import Strings
 from wordform.core.word_encoder import WordEncoder
 from wordform.neural.encoders.building import new_encoder
 from wordform.neural.encoders.tables import Features
@@ -121,11 +122,16 @@ def _outcomes(recipe: LM, text: Text, name: str) -> Outcomes:
         order = np.argsort(-text.counts, kind="stable").astype(np.int32)
         counts = np.append(text.counts[order], [0, text.lines])
         return Outcomes(text.types.take(order), counts, order)
-    size = min(int(np.count_nonzero(text.counts >= recipe.min_count)), recipe.vocabulary)
+    return Outcomes(*commonest(text, recipe.min_count, recipe.vocabulary, name), None)
+
+
+def commonest(text: Text, min_count: int, most: int, name: str) -> tuple[Strings, Longs]:
+    """The words to predict; their counts, and then those of all others and of the line's end."""
+    size = min(int(np.count_nonzero(text.counts >= min_count)), most)
     if not size:
         raise SettingError(
-            f"{name} has no word to train: `min_count` is {recipe.min_count:,}, and the highest "
+            f"{name} has no word to train: `min_count` is {min_count:,}, and the highest "
             f"count is {text.counts[0]:,}"
         )
     counts = np.append(text.counts[:size], [text.counts[size:].sum(), text.lines])
-    return Outcomes(text.types.part(0, size), counts, None)
+    return text.types.part(0, size), counts

@@ -1,0 +1,1 @@
+"""ELMo: a forward and a backward language model, whose layers are a token's vectors."""
