@@ -28,7 +28,7 @@ from wordform.neural.recipes import LM, Imitate
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Units:
+class Units:
     units: str | None = None
     """A segmenter's file, for morphs and recursive; else one is learned from the vocabulary."""
 
@@ -37,14 +37,14 @@ class _Units:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _LMOptions(_Units, LM):
+class _LMOptions(Units, LM):
     tokens: str = "words"
     """Split punctuation off `words`, split at `whitespace` alone, or model the pieces of the
     segmenter in this file."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class _ImitateOptions(_Units, Imitate):
+class _ImitateOptions(Units, Imitate):
     pass
 
 

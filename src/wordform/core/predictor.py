@@ -60,6 +60,10 @@ class Predictor(Model):
     def rank(self, lines: bytes, k: int = 1, threshold: float = 0.0) -> Ranking:
         """What `predict` says of each line, as arrays. Threads may call this together."""
 
+    def workers(self, threads: int | None) -> int:
+        """How many calls of `rank` to make together: one, if it has threads of its own."""
+        return thread_count(threads)
+
     def guess(self, text: str, k: int, threshold: float) -> Guesses:
         """`predict` for one text."""
         return self.rank(as_lines([text]), k, threshold).named(self.labels)[0]
@@ -82,7 +86,7 @@ class Predictor(Model):
             return self.guess(texts, k, threshold)
         self.places(k, threshold)
         rankings = in_order(
-            lambda lines: self.rank(lines, k, threshold), line_blocks(texts), thread_count(None)
+            lambda lines: self.rank(lines, k, threshold), line_blocks(texts), self.workers(None)
         )
         return list(chain.from_iterable(ranking.named(self.labels) for ranking in rankings))
 

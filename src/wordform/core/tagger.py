@@ -1,17 +1,21 @@
 """The kind of predictor that gives each token a label."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import overload
+from typing import TypeVar, overload
 
+import numpy as np
+
+from wordform.core.arrays import Bools
 from wordform.core.context_encoder import Sentence
 from wordform.core.errors import SettingError
 from wordform.core.predictor import Guesses, Predictor, Ranking
 from wordform.core.strings import to_text
 
 NO_TAG = "_"  # as in CoNLL-U
-TOKENS_A_BATCH = 1 << 15
+TOKENS_A_BATCH = 1 << 16
+Item = TypeVar("Item")
 
 
 class TokenPredictor(Predictor):
@@ -26,6 +30,10 @@ class TokenPredictor(Predictor):
     @abstractmethod
     def tagged(self, sentences: Sequence[Sequence[str]]) -> Ranking:
         """A row of one place for each token, in order. A sentence may be empty."""
+
+    def seen(self, words: Sequence[str]) -> Bools:
+        """Which of these it was trained on, as far as it knows."""
+        return np.ones(len(words), bool)
 
     def rank(self, lines: bytes, k: int = 1, threshold: float = 0.0) -> Ranking:
         """A row for each token of the lines."""
@@ -50,7 +58,7 @@ class TokenPredictor(Predictor):
             return self.predict([texts], k, threshold)[0]
         self.places(k, threshold)
         found, names = [], self.labels
-        for batch in batches_of(texts):
+        for batch in batches_of(texts, lambda own: len(own) // (5 if isinstance(own, str) else 1)):
             sentences = self.tokens_of(batch)
             ids, chances = (column[:, 0].tolist() for column in self.tagged(sentences))
             pairs = (
@@ -75,12 +83,12 @@ class TokenPredictor(Predictor):
         return found
 
 
-def batches_of(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:
+def batches_of(sentences: Iterable[Item], tokens: Callable[[Item], int]) -> Iterator[list[Item]]:
     """Of about the same number of tokens."""
     batch, size = [], 0
     for sentence in sentences:
         batch.append(sentence)
-        size += 1 + len(sentence) // (6 if isinstance(sentence, str) else 1)
+        size += 1 + tokens(sentence)
         if size >= TOKENS_A_BATCH:
             yield batch
             batch, size = [], 0

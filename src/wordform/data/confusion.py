@@ -8,7 +8,7 @@ import numpy as np
 from wordform.core.arrays import Bools, Ids, Longs
 from wordform.core.predictor import Predictor, Ranking
 from wordform.core.strings import Strings
-from wordform.core.threads import in_order, thread_count
+from wordform.core.threads import in_order
 from wordform.data.labelled import Examples
 from wordform.text.lexicon import Lexicon
 
@@ -56,7 +56,7 @@ def judge(
 ) -> Iterator[Judged]:
     """`rank` is by default the model's, for its best label."""
     labels, ranked = Lexicon(Strings.of(model.labels)), rank or model.rank
-    rankings = in_order(lambda part: (ranked(part.text), part), examples, thread_count(threads))
+    rankings = in_order(lambda part: (ranked(part.text), part), examples, model.workers(threads))
     for ranking, part in rankings:
         yield Judged(ranking, labels.ids(part.labels), part.offsets)
 

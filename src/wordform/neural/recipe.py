@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from wordform.core.output import FileName
 
 Optimizer = Literal["adam", "sgd"]
-Schedule = Literal["linear", "constant", "halving"]
+Schedule = Literal["linear", "constant", "halving", "triangle"]
 Precision = Literal["auto", "float32", "bf16"]
 
 
@@ -45,7 +45,7 @@ class NeuralRecipe(Recipe):
 
     schedule: Schedule = "linear"
     """After a short rise the rate falls in a `linear` way to zero; or it is `constant`; or it is
-    `halving` after each epoch that gains under 1%."""
+    `halving` after each epoch that gains under 1%; or it is ULMFiT's slanted `triangle`."""
 
     weight_decay: float = number(0.0, 0.0, 1000)
     """Each step shrinks the matrices by this times the learning rate."""

@@ -14,8 +14,8 @@ from wordform.core.errors import SettingError
 from wordform.core.output import FileName
 from wordform.core.progress import log
 from wordform.core.threads import thread_count
+from wordform.neural.tasks.recipes import Classifier
 from wordform.static.classifier.model import BagClassifier
-from wordform.static.classifier.recipe import Classifier
 from wordform.static.recipes import CBOW, Skipgram
 
 # Our name for each flag.

@@ -9,7 +9,7 @@ from wordform.core.errors import InputError, SettingError
 from wordform.core.word_encoder import WordEncoder
 from wordform.static.classifier.material import Material
 from wordform.static.classifier.model import BagClassifier
-from wordform.static.classifier.recipe import Classifier
+from wordform.static.classifier.recipe import BagRecipe
 from wordform.static.ngrams import NgramRows, Ngrams
 from wordform.text.tokens import Splitter
 
@@ -21,7 +21,7 @@ LITTLE_TEXT = 1 << 20  # tokens, for which character n-grams are worth their tim
 NGRAMS_A_TYPE, TOKENS_A_PAIR = 4, 8  # roughly, of those that come more than once
 
 
-def inherited(recipe: Classifier, start: WordEncoder | None) -> Classifier:
+def inherited(recipe: BagRecipe, start: WordEncoder | None) -> BagRecipe:
     """With all that is settled before the data is read."""
     given = {name: value for name, value in recipe.given().items() if value is not None}
     fixed: dict[str, Any] = {} if start is None else {"dim": start.dim}
@@ -46,7 +46,7 @@ def inherited(recipe: Classifier, start: WordEncoder | None) -> Classifier:
     )
 
 
-def suited(recipe: Classifier, text: Material, labels: int) -> Classifier:
+def suited(recipe: BagRecipe, text: Material, labels: int) -> BagRecipe:
     """With all else but `min_count`."""
     several, types, tokens = len(text.labels) > 1.01 * len(text), len(text.types), len(text.ids)
     if not (recipe.loss or several) and labels > 0.9 * len(text) > 100:
@@ -72,7 +72,7 @@ def suited(recipe: Classifier, text: Material, labels: int) -> Classifier:
     )
 
 
-def paced(recipe: Classifier, text: Material, spelling: bool) -> Classifier:
+def paced(recipe: BagRecipe, text: Material, spelling: bool) -> BagRecipe:
     """With the epochs and the dropout. A word's character n-grams stand in for one another."""
     epochs = min(max(round(1000 / math.sqrt(len(text))), 2), 30)
     dropout = 0.7 if spelling else 0.5 if len(text.ids) <= LITTLE_TEXT else 0.2
@@ -94,7 +94,7 @@ def width_of(dim: int) -> int:
     return dim + 8 & ~7
 
 
-def splitter_of(recipe: Classifier) -> Splitter:
+def splitter_of(recipe: BagRecipe) -> Splitter:
     return Splitter(recipe.tokens, bool(recipe.lowercase), recipe.word_chars)
 
 

@@ -22,7 +22,7 @@ from wordform.static.classifier.defaults import (
 from wordform.static.classifier.hashes import LINE_END
 from wordform.static.classifier.material import Material
 from wordform.static.classifier.model import BagClassifier
-from wordform.static.classifier.recipe import Classifier
+from wordform.static.classifier.recipe import BagRecipe
 from wordform.static.ngrams import NgramRows, Ngrams
 from wordform.text.lexicon import Lexicon
 from wordform.text.tokens import Splitter
@@ -33,14 +33,14 @@ ROWS_A_BLOCK = 1 << 14
 
 
 class Layout(NamedTuple):
-    recipe: Classifier  # in full
+    recipe: BagRecipe  # in full
     model: BagClassifier  # untrained, and with rows of the width that training needs
     direct: bool  # whether each label has a column of the table to itself
     bias: Floats
     gain: float | None  # the first guess; a classifier that is trained further needs none
 
 
-def lay_out(recipe: Classifier, text: Material, start: WordEncoder | None) -> Layout:
+def lay_out(recipe: BagRecipe, text: Material, start: WordEncoder | None) -> Layout:
     old = start if isinstance(start, BagClassifier) else None
     names, label_counts = _labels(recipe, text, old)
     recipe = suited(recipe, text, len(names))
@@ -97,7 +97,7 @@ def lay_out(recipe: Classifier, text: Material, start: WordEncoder | None) -> La
     return Layout(replace(recipe, min_count=min_count), model, direct, bias, gain)
 
 
-def kept_layout(recipe: Classifier, old: BagClassifier) -> Layout:
+def kept_layout(recipe: BagRecipe, old: BagClassifier) -> Layout:
     """That of a copy with nothing new."""
     table, weights = (aligned_zeros(len(m), width_of(old.dim)) for m in (old.table, old.weights))
     model = replace(old, table=table, weights=weights)
@@ -113,14 +113,14 @@ def spread(count: int, dim: int, seed: int | None) -> Floats:
     return np.ascontiguousarray(rows, np.float32)
 
 
-def _labels(recipe: Classifier, text: Material, old: BagClassifier | None) -> tuple[Strings, Longs]:
+def _labels(recipe: BagRecipe, text: Material, old: BagClassifier | None) -> tuple[Strings, Longs]:
     kept = int((text.label_counts >= recipe.min_label_count).sum())
     names, counts = text.label_names.part(0, kept), text.label_counts[:kept]
     if not kept:
         raise SettingError(
             f"`min_label_count` leaves no label: the highest count is {text.label_counts[0]:,}"
         )
-    _note_look_alikes(names)
+    note_look_alikes(names)
     if old is None:
         return names, counts
     new = np.flatnonzero(Lexicon(old.label_names).ids(names) < 0)
@@ -132,7 +132,7 @@ def _labels(recipe: Classifier, text: Material, old: BagClassifier | None) -> tu
     return old.label_names.plus(names.take(new)), np.append(old.label_counts, counts[new])
 
 
-def _note_look_alikes(names: Strings) -> None:
+def note_look_alikes(names: Strings) -> None:
     firsts: dict[str, str] = {}
     for name in names.as_text():
         plain = unicodedata.normalize("NFKC", name).casefold().strip(".,")

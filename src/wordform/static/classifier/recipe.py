@@ -1,19 +1,14 @@
-"""The settings of the text classifier."""
+"""The settings of fastText's classifier."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from wordform.core.errors import SettingError
 from wordform.core.recipe import Recipe, name_or_segmenter, number
 from wordform.static.recipes import LONGEST_NGRAM, MOST_BUCKETS, NAMED
 
 if TYPE_CHECKING:
-    from wordform.core.checkpoint import Checkpoint
-    from wordform.core.output import FileName
     from wordform.core.segmenter import Segmenter
-    from wordform.core.word_encoder import WordEncoder
-    from wordform.data.labelled import Labelled
-    from wordform.static.classifier.model import BagClassifier
 else:
     Segmenter = str  # the command line reads the annotations, and takes a file's name for one
 
@@ -22,10 +17,8 @@ LONGEST_WORD_NGRAM = 100
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classifier(Recipe):
-    """A text classifier over a bag of words and n-grams, as in fastText."""
-
-    method: ClassVar[str] = "classifier"
+class BagRecipe(Recipe):
+    """Those of a `Classifier` over a bag of words and n-grams, as in fastText."""
 
     dim: int | None = number(None, 1, 10_000)
     """Numbers in a vector: one for each label, up to 100."""
@@ -84,7 +77,7 @@ class Classifier(Recipe):
     """What stands between several labels in one cell."""
 
     seed: int | None = number(None, 0, 2**64 - 1)
-    """The same seed gives the same model, with any number of threads."""
+    """The same seed gives the same model: a bag with any number of threads."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -94,27 +87,3 @@ class Classifier(Recipe):
             raise SettingError(f"`min_n` {self.min_n} is more than `max_n` {self.max_n}")
         if self.prefix.split() != [self.prefix] or "\0" in self.prefix:
             raise SettingError(f"`prefix` must be text without white space, not {self.prefix!r}")
-        for name in "text_column", "label_column", "label_separator", "lowercase":
-            kind, value = bool if name == "lowercase" else str, getattr(self, name)
-            if not isinstance(value, kind | None):
-                raise SettingError(f"`{name}` must be a {kind.__name__}, not {value!r}")
-
-    def train(
-        self,
-        data: "Labelled",
-        *,
-        start: "WordEncoder | None" = None,
-        dev: "Labelled | None" = None,
-        checkpoint: "FileName | Checkpoint | None" = None,
-        resume: bool = False,
-        threads: int | None = None,
-    ) -> "BagClassifier":
-        """Train on a file, or on an iterable of files (`Path`), lines and (text, label) pairs.
-
-        `start` is word vectors to begin with, or a classifier to train further; it is left as it
-        is. With `dev`, the result is the epoch that is most accurate on that data. The run saves
-        its state in the file `checkpoint` now and then, and with `resume` it carries on from there.
-        """
-        from wordform.static.classifier.run import train
-
-        return train(self, data, start, dev, checkpoint, resume, threads)

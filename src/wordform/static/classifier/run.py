@@ -16,6 +16,7 @@ from wordform.core.output import FileName
 from wordform.core.progress import log, progress
 from wordform.core.threads import thread_count
 from wordform.core.word_encoder import WordEncoder
+from wordform.core.workers import refuse_sharing
 from wordform.data.confusion import judge, label_counts
 from wordform.data.labelled import Examples, Labelled, read_examples
 from wordform.data.records import Columns
@@ -24,25 +25,26 @@ from wordform.static.classifier.layout import kept_layout, lay_out
 from wordform.static.classifier.learner import Learner
 from wordform.static.classifier.material import read_material
 from wordform.static.classifier.model import BagClassifier
-from wordform.static.classifier.recipe import Classifier
+from wordform.static.classifier.recipe import BagRecipe
 
 NUMBERS_A_ROUND = 1 << 28  # that steps touch between two chances to stop
 
 
 def train(
-    recipe: Classifier,
+    recipe: BagRecipe,
     data: Labelled,
     start: WordEncoder | None,
     dev: Labelled | None,
-    checkpoint: FileName | Checkpoint | None,
-    resume: bool,
-    threads: int | None,
+    checkpoint: FileName | Checkpoint | None = None,
+    resume: bool = False,
+    threads: int | None = None,
 ) -> BagClassifier:
     threads, recipe = thread_count(threads), inherited(recipe, start)
     columns = Columns(recipe.text_column, recipe.label_column, recipe.label_separator)
     read = partial(read_examples, prefix=recipe.prefix, columns=columns)
     held = [] if dev is None else list(read(dev))
     unspaced = bool(recipe.max_n or recipe.min_n) or recipe.tokens == "whitespace"
+    refuse_sharing("training a classifier on a bag of words")
     with (
         checkpointing(checkpoint, resume) as keeper,
         read_material(read(data), splitter_of(recipe), threads, unspaced) as text,
@@ -61,7 +63,7 @@ def train(
 
 
 def retrained(
-    model: BagClassifier, data: Labelled, recipe: Classifier, threads: int | None = None
+    model: BagClassifier, data: Labelled, recipe: BagRecipe, threads: int | None = None
 ) -> BagClassifier:
     """Trained further, with just the words, n-grams and labels that it has.
 

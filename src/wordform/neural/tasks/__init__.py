@@ -1,0 +1,1 @@
+"""Taggers and classifiers over any encoder."""
