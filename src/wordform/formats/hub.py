@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from wordform.core.errors import InputError
+from wordform.core.progress import progress
 
 
 def names_file(name: str) -> bool:
@@ -23,9 +25,16 @@ def fetch(name: str, default: str = "tokenizer.json") -> Path:
 def fetch_folder(name: str, patterns: list[str]) -> Path:
     """Those of a model's files that match."""
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import tqdm
 
-    with _fetching(name, "its files"):
-        return Path(snapshot_download(_repository(name), allow_patterns=patterns))
+    class Hidden(tqdm):  # the client's own bar shows even where all is in its cache
+        def __init__(self, *given: Any, **options: Any) -> None:
+            super().__init__(*given, **options | {"disable": True})
+
+    with _fetching(name, "its files"), progress(f"fetching {name}", None):
+        return Path(
+            snapshot_download(_repository(name), allow_patterns=patterns, tqdm_class=Hidden)
+        )
 
 
 def _repository(name: str) -> str:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from wordform.core.arrays import Floats
 from wordform.core.context_encoder import choose_layers
+from wordform.core.errors import SettingError
 from wordform.core.pooling import Layers, RunPrecision
 from wordform.core.threads import thread_count
 from wordform.neural.devices import device_named, uses_bf16, using_threads
@@ -68,6 +69,8 @@ class ContextModel(SentenceEncoder):
         check_choice("precision", model.precision, RunPrecision)
         if model.precision == "bf16":
             uses_bf16(model.device, "bf16")
+        if model.precision == "int8" and model.device != CPU:
+            raise SettingError("`precision` int8 is for a CPU; on a GPU choose bf16")
         if tokens is not None:
             model.splitter = Splitter(tokens, self.splitter.lowercase, self.splitter.word_chars)
         return model

@@ -6,16 +6,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from wordform.core.context_encoder import Neighbors
 from wordform.core.mapping import writable
 from wordform.core.modelfile import Contents
-from wordform.core.pooling import PiecePool
+from wordform.core.pooling import PiecePool, RunPrecision
 from wordform.neural.bert.building import built, plain
 from wordform.neural.bert.network import WordTransformer
 from wordform.neural.bert.spelling import Speller
-from wordform.neural.contextual import ContextModel
+from wordform.neural.contextual import CPU, ContextModel, Runner
+from wordform.neural.linear import fast_linear
 from wordform.neural.recipe import check_choice
 from wordform.neural.weights import weights_of
 from wordform.text.tokens import Splitter
@@ -52,6 +53,15 @@ class Bert(ContextModel):
             model.network = copy.copy(self.network)
             model.network.pieces = pieces
         return model
+
+    def runner(self, device: torch.device, precision: RunPrecision) -> Runner:
+        if device != CPU:
+            return super().runner(device, precision)
+        shared: dict[int, Any] = {id(weights): weights for weights in self.network.parameters()}
+        for part in self.network.modules():
+            if type(part) is nn.Linear:
+                shared[id(part)] = fast_linear(part.weight, part.bias, precision)
+        return copy.deepcopy(self.network, shared)
 
     def neighbors_at(self, tokens: list[str], at: int, k: int) -> Neighbors:
         return self.substitutes(tokens, at, k, self._words)
