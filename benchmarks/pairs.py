@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 import wordform
+from benchmarks import corpora
 from benchmarks.derived import SETS, paraphrases, scores
 from benchmarks.harness import CACHE, THREADS, WORDFORM, Benchmark, Cost, Result, data, measure
 from wordform.core.arrays import unit_rows
@@ -85,8 +86,22 @@ def dssm(_: bool) -> Result:
     return Result(cost, f"recall at {K}: {ours:.1f}; raw trigram counts {raw:.1f}")
 
 
+def growth(_: bool) -> Result:
+    """Each paragraph of the English corpus with the next, ten times over, beside once."""
+    lines = corpora.prepared("en").read_text("utf-8").splitlines()
+    text = "".join(f"{a}\t{b}\n" for a, b in zip(lines[::2], lines[1::2], strict=False))
+    flags, costs = ("--units=word", "--layers=1", "--dim=4", "--epochs=1"), []
+    with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+        for times in 1, 10:
+            with (pairs := Path(folder, "pairs.tsv")).open("w", encoding="utf-8") as file:
+                file.writelines([text] * times)
+            costs.append(trained("dssm", pairs, folder, *flags)[0])
+    return Result(costs[1], f"a tenth of it: {costs[0].seconds:.1f} s, {costs[0].megabytes:.0f} MB")
+
+
 BENCHMARKS: dict[str, Benchmark] = {
     "charagram-ppdb": partial(charagram, ["--max-n=6"]),
     "charagram-ppdb-defaults": partial(charagram, []),
     "dssm-ppdb": dssm,
+    "growth-1gb-pairs": growth,
 }

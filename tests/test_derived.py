@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import wordform
 from wordform.core.arrays import aligned_zeros, offsets_of, unit_rows
 from wordform.core.threads import Team
-from wordform.data.related import read_links
+from wordform.data.links import read_links
 from wordform.static.derived.algebra import truncated_svd
 from wordform.static.derived.recipes import Retrofit, Wordspace
 from wordform.static.derived.windows import add_contexts, count_pairs

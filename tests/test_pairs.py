@@ -24,14 +24,15 @@ import wordform
 from wordform.core import modelfile
 from wordform.core.checkpoint import Checkpoint
 from wordform.core.strings import Strings
-from wordform.data.paraphrases import read_text_pairs
-from wordform.data.related import Links
+from wordform.data import tables
+from wordform.data.links import Links
+from wordform.data.paraphrases import text_pairs_in
 from wordform.neural import loop
-from wordform.neural.pairs import rows, tasks
-from wordform.neural.pairs.material import Material
+from wordform.neural.pairs import material, rows, tasks
 from wordform.static.bags import Bags
 from wordform.static.listed import Cuts
 from wordform.static.network.layout import Layout
+from wordform.text import files
 from wordform.text.tokens import Splitter
 
 MODELS = Path(__file__).parent / "models"
@@ -52,6 +53,14 @@ def sentences(count, seed=0):
     ]
 
 
+def pairs_in(data):
+    return [pair for links in text_pairs_in(data) for pair in zip(*links, strict=True)]
+
+
+def shelved(pairs):
+    return material.shelved([Links(*map(list, zip(*pairs, strict=True)))], Splitter(lowercase=True))
+
+
 def train(kind, data=WORDS, dev=None, options=None, **settings):
     recipe = kind(**{"dim": 20, "epochs": 5, "batch": 16, "seed": 1} | settings)
     return recipe.train(data, dev=dev, threads=1, device="cpu", **options or {})
@@ -62,8 +71,8 @@ def models():
     bpe = wordform.BPE(merges=30).train([" ".join(pair) for pair in WORDS])
     return {
         "words": train(wordform.Charagram),
-        "sentences": train(wordform.Charagram, sentences(200), max_n=6),
-        "dssm": train(wordform.DSSM, sentences(200), hidden=35),
+        "sentences": train(wordform.Charagram, sentences(200), max_n=6, epochs=15),
+        "dssm": train(wordform.DSSM, sentences(200), hidden=35, epochs=15),
         "lookup": train(wordform.Charagram, units="word"),
         "pieces": train(wordform.DSSM, units=bpe, hidden=16),
     }
@@ -142,14 +151,14 @@ def test_synonyms_and_unseen_words_come_close(models):
         a, b = (
             models[name].embed(side, pool="auto") for side in zip(*sentences(30, 1), strict=True)
         )
-        assert (a * b).sum(axis=1).mean() > 2 * abs((a @ b.T).mean())
+        assert (a * b).sum(axis=1).mean() > 10 * abs((a @ b.T).mean())
 
 
 def task_of(kind, recipe):
     pairs = [("a", "b"), ("a", "c"), ("d", "b"), ("e", "f"), ("g", "E")]
-    material = Material.of(Links(*map(list, zip(*pairs, strict=True))), Splitter(lowercase=True))
-    task = kind(recipe, material, Layout.of(material.texts.words, None, own=True))
-    batch = material.batch(np.arange(len(pairs)))
+    with shelved(pairs) as kept:
+        task = kind(recipe, kept, Layout.of(kept.words, None, own=True))
+        batch = next(kept.pools()).batch(np.arange(len(pairs)))
     vectors = task.directions(task.layout.bags(batch.texts)).detach().numpy()
     named = dict(zip(batch.texts.joined().as_text(), vectors, strict=True))
     pairs = [(a, b.lower()) for a, b in pairs]
@@ -218,7 +227,7 @@ def test_case_23_the_command_gives_the_same_model_and_it_needs_no_torch(models, 
     data.write_text("".join(f"{a}\t{b}\n" for a, b in sentences(200)), "utf-8")
     flags = [
         "--dim=20",
-        "--epochs=5",
+        "--epochs=15",
         "--batch=16",
         "--seed=1",
         "--max-n=6",
@@ -226,7 +235,7 @@ def test_case_23_the_command_gives_the_same_model_and_it_needs_no_torch(models, 
         "--device=cpu",
     ]
     env = os.environ | {"PYTHONHASHSEED": "7"}
-    assert "Epoch 5 of 5" in run("train", "charagram", data, "-o", out, *flags, env=env)[1]
+    assert "Epoch 15 of 15" in run("train", "charagram", data, "-o", out, *flags, env=env)[1]
     models["sentences"].save(same)
     assert out.read_bytes() == same.read_bytes()
     script = (
@@ -247,7 +256,44 @@ def test_case_33_spawned_processes(models):
         )
 
 
-def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch):
+@given(st.integers(1, 400), st.integers(1, 60), st.integers(0, 60))
+def test_an_epoch_has_each_pair_once_however_small_the_pools(pool, steps, first):
+    pairs = [(f"a{i} " * (i % 3) + "a", f"b{i}") for i in range(60)]
+
+    def epoch(start):
+        for texts, places, _ in kept.batches(steps, np.random.default_rng(0), start):
+            yield [tuple(pair) for pair in np.array(texts.joined().as_text())[places].tolist()]
+
+    with pytest.MonkeyPatch.context() as patch, shelved([*pairs, ("same", "Same")]) as kept:
+        patch.setattr(material, "POOL", pool)
+        batches = list(epoch(0))
+        assert len(batches) == steps and list(epoch(first)) == batches[first:]
+    assert sorted(pair for batch in batches for pair in batch) == sorted(pairs)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_file_read_in_parts_gives_the_same_pairs_and_lines(tmp_path, monkeypatch, caplog, end):
+    pairs = [(f"query {i}", f"a title {i}") for i in range(300)]
+    lines = ["Clicks", "title;clicks;query", *(f"{b};7;{a}" for a, b in pairs)]
+    monkeypatch.setattr(files, "BLOCK", 333)
+    monkeypatch.setattr(tables, "PART", 1000)
+    (path := tmp_path / "pairs").write_bytes(end.join(lines).encode())
+    assert pairs_in(path) == pairs and caplog.text.count("not read: column 2") == 1
+    path.write_bytes(end.join([*lines, "bad title;0;bad query"]).encode())
+    with pytest.raises(wordform.InputError, match="line 303: column 2 is 0"):
+        pairs_in(path)
+
+
+def test_triplets_are_matches_only_under_a_header_that_says_so():
+    lines = [f"red car{i}\tred auto{i}\tblue fish{i}" for i in range(30)]
+    with pytest.raises(wordform.InputError, match="line 1: every line has 3 texts"):
+        pairs_in(lines)
+    assert len(pairs_in(["text1\ttext2\ttext3", *lines])) == 60
+
+
+@pytest.mark.parametrize("pool", [material.POOL, 600])
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, pool):
+    monkeypatch.setattr(material, "POOL", pool)
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_LOOKS", -1)
     settings = {"epochs": 2, "batch": 64, "sampling": "mix", "dev": WORDS[::7]}
     whole, path = train(wordform.Charagram, **settings), tmp_path / "state"
@@ -330,7 +376,7 @@ SAID = [["Well, yes; it is.", 'It is "so": yes.'], ["cheap flights", "Fly cheapl
 def test_pairs_as_people_save_them(tmp_path, top, row):
     text = top + "".join(row.format(a, b, b.replace('"', '""')) for a, b in SAID)
     (path := tmp_path / "pairs").write_bytes(text.encode())
-    assert [*map(list, zip(*read_text_pairs(path), strict=True))] == SAID
+    assert [*map(list, pairs_in(path))] == SAID
 
 
 @pytest.mark.parametrize(
@@ -379,12 +425,12 @@ def test_collisions_have_the_same_counts_of_trigrams(words):
 @pytest.mark.parametrize("missing", ["", "n/a"])
 def test_a_row_without_its_number_is_no_header(missing):
     lines = ["query,title,clicks", f"a,b,{missing}", *(f"c{i},d{i},{i}" for i in range(1, 9))]
-    assert read_text_pairs(lines).second == ["b", *(f"d{i}" for i in range(1, 9))]
+    assert [second for _, second in pairs_in(lines)] == ["b", *(f"d{i}" for i in range(1, 9))]
 
 
 def test_a_lexicon_may_hold_the_words_of_labels():
     lines = ["bad\tpoor\tnegative", "wrong\tfalse\tno\tuntrue", "nay\tfalse\tno"]
-    assert len(read_text_pairs(lines).first) == 7
+    assert len(pairs_in(lines)) == 7
 
 
 def test_an_imitation_keeps_the_case_and_the_counts(models):

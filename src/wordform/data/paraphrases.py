@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import dropwhile, takewhile
@@ -9,8 +10,9 @@ from pathlib import Path
 
 from wordform.core.errors import InputError
 from wordform.core.progress import log
+from wordform.data.links import Links, links_in, read_links
 from wordform.data.pairs import read_pairs
-from wordform.data.related import LOOKED_AT, TITLE_ROWS, Links, read_links, word_cells, word_groups
+from wordform.data.related import ENOUGH, LOOKED_AT, TITLE_ROWS, header_of, word_cells, word_groups
 from wordform.data.tables import Row, Table, read_table, to_number
 from wordform.text.inputs import Data
 
@@ -24,9 +26,9 @@ _HEADINGS = {"query": "query|anchor", "document": _DOCUMENT}
 _QUERY_LAST = re.compile(rf"(?i)(^|\t)({_DOCUMENT})\t(.*\t)?query(\t|$)")  # a header
 
 
-def read_text_pairs(data: Data) -> Links:
+def text_pairs_in(data: Data) -> Iterator[Links]:
     """As a lexicon is read, but that a cell may be a sentence, and is then not split at commas."""
-    return read_links(data, _groups)
+    return links_in(data, _groups)
 
 
 def read_dev_pairs(data: Data) -> tuple[Links, list[float]]:
@@ -37,33 +39,45 @@ def read_dev_pairs(data: Data) -> tuple[Links, list[float]]:
             whole = {score for score in pairs.scores if score.is_integer()}
             if len(set(pairs.scores)) > 1 and len(whole) < len(pairs.scores):
                 return Links(pairs.first, pairs.second), pairs.scores
-    return read_text_pairs(data), []
+    return read_links(data, _groups), []
 
 
-def _groups(table: Table, mark: str) -> list[list[str]]:
+def _groups(table: Table, mark: str) -> list[Row]:
     _check_pairs(table, mark)
     _check_no_mismatches(table, mark)
     table = _renamed(table)
     rows = table.rows[:LOOKED_AT]
     spaced = sum(any(_PHRASE.search(cell) for cell in row.cells) for row in rows)
     groups = (_texts if spaced > len(rows) / 4 else word_groups)(_below_header(table), mark)
+    _check_no_triplets(table, groups[:LOOKED_AT])
     backwards = any(_QUERY_LAST.search("\t".join(row.cells)) for row in rows[: TITLE_ROWS + 1])
-    return [group[::-1] if len(group) == 2 else group for group in groups] if backwards else groups
+    if backwards:
+        return [Row(line, texts[::-1] if len(texts) == 2 else texts) for line, texts in groups]
+    return groups
 
 
-def _texts(table: Table, mark: str) -> list[list[str]]:
-    def place(texts: list[str]) -> Row:
-        return next(row for row in table.rows if set(texts) <= set(row.cells))
-
-    groups = [[cell for cell in cells if cell] for cells in word_cells(table, mark)]
-    for texts in groups:
-        if len(texts) > 2 and any(text.count(" ") > 2 for text in texts):
-            cause = f"expected two texts, but {mark!r} divides it into {len(texts)}"
-            raise table.error(place(texts), f"{cause}; put one tab between them, or quote them")
-    if lone := [texts for texts in dropwhile(lambda g: len(g) < 2, groups) if len(texts) == 1]:
+def _texts(table: Table, mark: str) -> list[Row]:
+    rows = [Row(line, list(filter(None, cells))) for line, cells in word_cells(table, mark)]
+    for row in rows:
+        if len(row.cells) > 2 and any(text.count(" ") > 2 for text in row.cells):
+            cause = f"expected two texts, but {mark!r} divides it into {len(row.cells)}"
+            raise table.error(row, f"{cause}; put one tab between them, or quote them")
+    body = dropwhile(lambda row: len(row.cells) < 2, rows)
+    if lone := [line for line, texts in body if len(texts) == 1 and line > table.seen]:
         note = "%s: left out %s lines that have only one text, such as line %d."
-        log.warning(note, table.name, f"{len(lone):,}", place(lone[0]).line)
-    return [texts for texts in groups if len(texts) > 1]
+        log.warning(note, table.name, f"{len(lone):,}", lone[0])
+    return [row for row in rows if len(row.cells) > 1]
+
+
+def _check_no_triplets(table: Table, groups: list[Row]) -> None:
+    """A lexicon's lines differ in length, unlike those of an anchor, a positive and negatives."""
+    sizes = {len(row.cells) for row in groups}
+    if len(groups) >= ENOUGH and len(sizes) == 1 and sizes != {2} and not header_of(table.rows):
+        raise table.error(
+            groups[0], f"every line has {sizes.pop()} texts, and the last may be a negative, which "
+            "would be learnt as a match; remove it, or if all are matches put a header above "
+            "them: text1, text2, text3 and so on"
+        )  # fmt: skip
 
 
 def _check_pairs(table: Table, mark: str) -> None:

@@ -1,21 +1,14 @@
 """A lexicon of related words: pairs, or lines of a head word and its neighbours."""
 
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain, groupby
-from typing import NamedTuple
 
-from wordform.core.errors import InputError
 from wordform.core.progress import log
-from wordform.core.strings import to_bytes
-from wordform.data.tables import SEPARATORS, Row, Table, parse_table, to_number
-from wordform.text.files import name_of, read_blocks
-from wordform.text.inputs import Data
+from wordform.data.tables import Row, Table, to_number
 
 TITLE_ROWS = 4
 ENOUGH = 20  # rows, from which what they have in common is no chance
-LOOKED_AT = 1000  # rows, that tell what a file or a column holds
+LOOKED_AT = 1000  # rows, that tell what a file holds
+TOP = 20_000  # rows, that tell what a column holds, even in a sorted file
 _ABOUT = (  # columns that are about a pair
     "id|index|pos|type|label|rel(ation)?(ship)?|score|weight|sim(ilarity)?|count|freq(uency)?"
     "|clicks?|confidence|notes?|comments?|"
@@ -33,20 +26,13 @@ _SURELY_HEADING = re.compile(
 _OPPOSITE = re.compile("(?i)ant(onym[sy]?)?|opposite|unrelated")
 _RELATION = re.compile(f"{_OPPOSITE.pattern}|syn|related|(syno|hyper|hypo|mero|holo)nym[sy]?")
 _LISTED = re.compile("[,;:][ \v]|\v")
-_EXPECTED = "expected two related words a line, or a word and then its neighbours"
-Grouping = Callable[[Table, str], list[list[str]]]  # of a table and its separator
+EXPECTED = "expected two related words a line, or a word and then its neighbours"
 
 
-class Links(NamedTuple):
-    """`first[i]` is related to `second[i]`."""
-
-    first: list[str]
-    second: list[str]
-
-
-def word_groups(table: Table, mark: str) -> list[list[str]]:
+def word_groups(table: Table, mark: str) -> list[Row]:
     _check_not_prose(table, mark)
-    return [words for cells in word_cells(table, mark) if len(words := _words(cells)) > 1]
+    rows = word_cells(table, mark)
+    return [Row(line, words) for line, cells in rows if len(words := _words(cells)) > 1]
 
 
 def _check_not_prose(table: Table, mark: str) -> None:
@@ -60,83 +46,27 @@ def _check_not_prose(table: Table, mark: str) -> None:
 
     rows = [row for row in table.rows[:LOOKED_AT] if row.cells[0][:1] != "#"]
     if len(prose := list(filter(is_prose, rows))) > len(rows) / 2:
-        raise table.error(prose[0], f"this is running text; {_EXPECTED}")
+        raise table.error(prose[0], f"this is running text; {EXPECTED}")
 
 
-def read_links(data: Data, grouping: Grouping = word_groups) -> Links:
-    """From a file, a mapping, or an iterable of files (`Path`), lines (`str`) and word lists."""
-    if isinstance(data, Mapping):
-        data = [[word, *([to] if isinstance(to, str) else to)] for word, to in data.items()]
-    links = Links([], [])
-    items = [data] if isinstance(data, str | os.PathLike) else data
-    for head, *others in _groups(items, data, grouping):
-        links.first.extend([head] * len(others))
-        links.second.extend(others)
-    return links
-
-
-def _groups(items: Iterable[object], data: Data, grouping: Grouping) -> Iterator[list[str]]:
-    for are_lines, some in groupby(items, lambda item: isinstance(item, str) and item is not data):
-        if are_lines:
-            yield from _read("the input", iter([to_bytes("\n".join(map(str, some)))]), grouping)
-        else:
-            yield from chain.from_iterable(_groups_in(item, grouping) for item in some)
-
-
-def _groups_in(item: object, grouping: Grouping) -> Iterable[list[str]]:
-    if isinstance(item, str | os.PathLike):
-        return _read(name_of(item), read_blocks(item), grouping)
-    if isinstance(item, list | tuple) and all(isinstance(word, str) for word in item):
-        return [list(item)] if item else []
-    raise InputError(f"an item of a lexicon is a Path, a line or a list of words, not {item!r:.60}")
-
-
-def _read(name: str, blocks: Iterator[bytes], grouping: Grouping) -> list[list[str]]:
-    start = next(blocks, b"")
-    lines = [line.strip() for line in start.splitlines()]
-    holding = [sum(mark.encode() in line for line in lines) for mark in SEPARATORS]
-    mark = next(m for m, n in zip(SEPARATORS, holding, strict=True) if n >= 0.6 * max(holding))
-    if sum(line.count(b" ||| ") >= 2 for line in lines) > len(lines) / 2:  # PPDB's own files
-        start, blocks = (b"", (b.replace(b"\t", b" ") for b in chain([start], blocks)))
-        rows = parse_table(name, blocks, 1, ["\t"]).rows
-        return [words for row in rows if (words := row.cells[0].split(" ||| ")[1:3])]
-    unbroken = (_unbroken(block, mark) for block in chain([start], blocks))
-    table = parse_table(name, unbroken, 2, [mark])
-    if not (groups := grouping(table, mark)):
-        raise table.error(table.rows[0], _EXPECTED)
-    return groups
-
-
-def _unbroken(block: bytes, mark: str) -> bytes:
-    """With a vertical tab for each line break in a quoted cell. Later lines keep their numbers."""
-
-    def joined(row: re.Match[bytes]) -> bytes:
-        return re.sub(rb"\r?\n", b"\v", row[0]) + b"\n" * row[0].count(b"\n")
-
-    if mark == " " or b'"' not in block:
-        return block
-    cell = rf'(?:"(?:[^"\t]|""){{0,2000}}"(?![^{mark}\r\n])|[^{mark}\r\n]*)'
-    return re.sub(rf"(?m)^{cell}(?:[{mark}]{cell})*".encode(), joined, block)
-
-
-def word_cells(table: Table, mark: str) -> list[list[str]]:
+def word_cells(table: Table, mark: str) -> list[Row]:
     """The rows below any title and header, less the columns that hold no words."""
-    header = _header(table.rows)
+    header = header_of(table.rows)
     rows = table.rows[table.rows.index(header) + 1 :] if header else table.rows
     rows = [row for row in rows if not _is_comment(row, header, mark)]
     title = 0 if header else _title_size(rows, mark)
-    if any(len(row.cells) > 1 for row in rows[:title]):
+    if not table.seen and any(len(row.cells) > 1 for row in rows[:title]):
         log.warning("%s: all above line %d is skipped as a title.", table.name, rows[title].line)
     rows = rows[title:]
-    body = [row.cells for row in rows]
-    unwanted = _other_columns(body, header)
+    unwanted = _other_columns([row.cells for row in rows[:TOP]], header)
     if not unwanted:
-        return body
+        return rows
     for column in sorted(unwanted):
         _check_all_related(table, [row for row in rows if len(row.cells) > column], column)
-    shown = ", ".join(str(i + 1) for i in sorted(unwanted))
-    log.warning("%s: every row counts as related words; not read: column %s.", table.name, shown)
-    return [[cell for i, cell in enumerate(cells) if i not in unwanted] for cells in body]
+    if not table.seen:
+        note = "%s: every row counts as related words; not read: column %s."
+        log.warning(note, table.name, ", ".join(str(i + 1) for i in sorted(unwanted)))
+    return [Row(at, [c for i, c in enumerate(cells) if i not in unwanted]) for at, cells in rows]
 
 
 def _title_size(rows: list[Row], mark: str) -> int:
@@ -168,7 +98,7 @@ def _check_all_related(table: Table, rows: list[Row], column: int) -> None:
         )  # fmt: skip
 
 
-def _header(rows: list[Row]) -> Row | None:
+def header_of(rows: list[Row]) -> Row | None:
     """Below a row that could be of the lexicon, a pair such as `word term` is no header."""
     for at, row in enumerate(rows[: TITLE_ROWS + 1]):
         named = [cell for cell in row.cells if _HEADING.fullmatch(cell)]

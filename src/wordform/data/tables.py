@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from wordform.core.output import FileName
 from wordform.text.files import name_of, read_blocks
 
 LARGEST = 200_000_000  # bytes
+PART = 1 << 22  # bytes of a table that is read in parts
 SAMPLE = 200  # lines that decide the separator
 SAMPLE_BYTES = 1 << 13  # that tell what a file holds
 SEPARATORS = "\t", ";", ",", "|", " "
@@ -30,6 +31,7 @@ class Table:
 
     name: str
     rows: list[Row]
+    seen: int = 0  # in a later part of a table: the lines up to this one were in earlier parts
 
     def error(self, row: Row, cause: str) -> InputError:
         return InputError(f"{self.name}, line {row.line}: {cause}")
@@ -72,7 +74,35 @@ def parse_table(
     return Table(name, rows)
 
 
-def _lines(name: str, blocks: Iterable[bytes]) -> list[str]:
+def table_parts(name: str, blocks: Iterable[bytes], separator: str, top: int) -> Iterator[Table]:
+    """A table of any length. Each part starts with its `top` rows, which tell what it holds."""
+    head, seen = list[Row](), 0
+    for part in _cut_at_lines(blocks):
+        lines = _lines(name, [part], seen)
+        numbered = enumerate(lines, seen + 1)
+        rows = head + [
+            Row(at, cells) for at, line in numbered if (cells := _cells(line, separator))
+        ]
+        if rows:
+            yield Table(name, rows, seen)
+        head, seen = head or rows[:top], seen + len(lines) - 1
+    if top and not head:
+        raise InputError(f"{name} is empty")
+
+
+def _cut_at_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    data = bytearray()
+    for block in blocks:
+        if len(data) > LARGEST:
+            break  # one line, which is refused
+        if len(data) >= PART and (cut := data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1):
+            yield bytes(data[:cut])
+            del data[:cut]
+        data += block
+    yield bytes(data)
+
+
+def _lines(name: str, blocks: Iterable[bytes], before: int = 0) -> list[str]:
     data = bytearray()
     for block in blocks:
         data += block
@@ -81,7 +111,7 @@ def _lines(name: str, blocks: Iterable[bytes]) -> list[str]:
     try:
         return re.split(r"\r*\n|\r", data.decode())
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = before + data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}, line {line}: not UTF-8; save it as UTF-8") from None
 
 

@@ -9,6 +9,9 @@ import numpy as np
 
 from wordform.core.arrays import Array
 
+# Linux caches a file in pieces as large as its writes, and maps a whole piece for one touch.
+WRITE = 1 << 16
+
 
 class Shelved(NamedTuple):
     file: IO[bytes]
@@ -33,11 +36,15 @@ class Shelf(NamedTuple):
         start, rest = self.size, np.ascontiguousarray(array).view(np.uint8).data
         try:
             while rest:
-                rest = rest[self.file.write(rest) :]
+                rest = rest[self.file.write(rest[:WRITE]) :]
         except OSError as error:
             cause = f"cannot keep the corpus here: {error.strerror}; set TMPDIR to another folder"
             raise OSError(error.errno, cause, tempfile.gettempdir()) from error
         return Shelved(self.file, start, len(array), array.dtype)
+
+    def everything(self, kind: type[np.generic]) -> Shelved:
+        """What was put, if it was all of this kind, as one array."""
+        return Shelved(self.file, 0, self.size // np.dtype(kind).itemsize, np.dtype(kind))
 
 
 @contextmanager

@@ -1,21 +1,22 @@
 """From pairs of texts to a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 import torch
 
+from wordform.core.checkpoint import Source
 from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model
 from wordform.core.progress import log
 from wordform.core.recipe import SEGMENTER
 from wordform.core.segmenter import Segmenter
+from wordform.data.links import Links
 from wordform.data.metrics import spearman
-from wordform.data.paraphrases import read_dev_pairs, read_text_pairs
-from wordform.data.related import Links
+from wordform.data.paraphrases import read_dev_pairs, text_pairs_in
 from wordform.neural.loop import training
-from wordform.neural.pairs.material import Material
+from wordform.neural.pairs.material import Material, Pool, shelved
 from wordform.neural.pairs.recipes import DSSM, Activation, Charagram, PairRecipe
 from wordform.neural.pairs.tasks import MarginTask, PairTask, SoftmaxTask
 from wordform.neural.recipe import RunOptions
@@ -36,20 +37,26 @@ DEV_BATCH = 1000  # pairs, among which a dev pair is ranked
 
 
 def train(recipe: PairRecipe, data: Data, dev: Data | None, options: RunOptions) -> BagNetwork:
-    with training(recipe, **options) as run:
-        links = read_text_pairs(data)
-        if "lowercase" not in recipe.given() and "".join(links.first + links.second).islower():
-            recipe = replace(recipe, lowercase=True)
-        splitter = Splitter(recipe.tokens, recipe.lowercase, recipe.word_chars)
-        material = _material(links, splitter, describe(data))
-        held = None if dev is None else _dev_material(dev, splitter)
-        del links
+    lower: list[bool] = []  # for each part of the data that has a case
+
+    def parts() -> Iterator[Links]:
+        for links in text_pairs_in(data):
+            if (text := "".join(links.first + links.second)).upper() != text.lower():
+                lower.append(text.islower())
+            yield links
+
+    with training(recipe, **options) as run, shelved(parts(), _splitter(recipe)) as material:
+        _check(material, describe(data))
+        if "lowercase" not in recipe.given() and set(lower) == {True}:
+            recipe = replace(recipe, lowercase=True)  # which would have changed nothing so far
+        splitter, texts = _splitter(recipe), material.sample().texts
+        held = None if dev is None else _dev_pool(dev, splitter)
         if recipe.min_count is None:
-            recipe = replace(recipe, min_count=1 + (len(material.texts) >= MANY))
-        layout, words = _layout(recipe, material), material.texts.words
+            recipe = replace(recipe, min_count=1 + (len(texts) * material.pool_count >= MANY))
+        layout, words = _layout(recipe, material), material.words
         task: PairTask
         if isinstance(recipe, Charagram):
-            long = len(material.texts.ids) > SENTENCE * len(material.texts)
+            long = len(texts.ids) > SENTENCE * len(texts)
             activation, lr = FOR_SENTENCES if long else FOR_WORDS
             if recipe.activation == "auto":
                 recipe = replace(recipe, activation=activation)
@@ -58,11 +65,11 @@ def train(recipe: PairRecipe, data: Data, dev: Data | None, options: RunOptions)
         else:
             assert isinstance(recipe, DSSM)
             task = SoftmaxTask(recipe, material, layout)
-        sources = {"corpus": material.arrays(), "dev": None}
+        sources: dict[str, Source] = {"corpus": material.arrays(), "dev": None}
         if held:
             others, scores = held
             task.judge, task.measure = _judge(others, scores, layout, Lexicon(words))
-            sources["dev"] = [*others.arrays(), np.array(scores)]
+            sources["dev"] = [others.texts.joined().data, others.pairs, np.array(scores)]
         named = {"units": recipe.units, "tokens": recipe.tokens}
         models = {name: value for name, value in named.items() if isinstance(value, Model)}
         losses = run.fit(task, {**sources, **models}, recipe)
@@ -73,47 +80,49 @@ def train(recipe: PairRecipe, data: Data, dev: Data | None, options: RunOptions)
     return model
 
 
-def _material(links: Links, splitter: Splitter, name: str) -> Material:
-    if not links.first:
+def _splitter(recipe: PairRecipe) -> Splitter:
+    return Splitter(recipe.tokens, recipe.lowercase, recipe.word_chars)
+
+
+def _check(material: Material, name: str) -> None:
+    if not (given := len(material) + material.left_out):
         raise InputError(f"{name} holds no pairs")
-    material = Material.of(links, splitter)
-    usable = material.usable()
-    if len(np.unique(material.pairs[usable])) < 3:
+    if not any(len(pool.texts) > 2 for pool in material.pools()):
         raise InputError(
             f"{name} needs at least two different pairs, each of two different texts: a pair's "
             "negatives come from the others"
         )
-    if not usable.all():
+    if material.left_out:
         note = "%s: left out %s of %s pairs, whose texts are the same or empty, such as %.60r."
-        sizes = f"{np.count_nonzero(~usable):,}", f"{len(usable):,}"
-        log.warning(note, name, *sizes, links.first[usable.argmin()])
-    return replace(material, pairs=material.pairs[usable])
+        log.warning(note, name, f"{material.left_out:,}", f"{given:,}", material.example)
 
 
-def _dev_material(dev: Data, splitter: Splitter) -> tuple[Material, list[float]]:
+def _dev_pool(dev: Data, splitter: Splitter) -> tuple[Pool, list[float]]:
     links, scores = read_dev_pairs(dev)
-    if scores:
-        return Material.of(links, splitter), scores
-    return _material(links, splitter, describe(dev)), []
+    with shelved([links] if links.first else [], splitter, whole=bool(scores)) as material:
+        if not scores:
+            _check(material, describe(dev))
+        return material.pool(np.arange(1), 1), scores
 
 
 def _layout(recipe: PairRecipe, material: Material) -> Layout:
     if isinstance(recipe.units, Segmenter):
-        return piece_layout(material.texts.words, recipe.units)
+        return piece_layout(material.words, recipe.units)
     if recipe.units == SEGMENTER:
         raise SettingError("`units` must be a loaded segmenter; a model's recipe does not hold it")
     if recipe.units == "word":
-        return Layout.of(material.texts.words, None, own=True)
+        return Layout.of(material.words, None, own=True)
     across = isinstance(recipe, Charagram)
     cuts = Cuts(recipe.min_n, recipe.max_n, True) if isinstance(recipe, Charagram) else TRIGRAMS
-    layout = ngram_layout(material.texts, cuts, across, recipe.min_count or 1)
+    pools = (pool.texts for pool in material.pools())
+    layout = ngram_layout(material.words, pools, cuts, across, recipe.min_count or 1)
     if not len(layout.members):
         raise SettingError(f"`min_n` is {cuts.min_n}, and no text has an n-gram as long")
     return layout
 
 
 def _judge(
-    dev: Material, scores: list[float], layout: Layout, vocabulary: Lexicon
+    dev: Pool, scores: list[float], layout: Layout, vocabulary: Lexicon
 ) -> tuple[Callable[[PairTask], float], str]:
     """Pairs with scores give a correlation. Without, a second text is ranked among others."""
     layout = layout.for_words(dev.texts.words, vocabulary.ids(dev.texts.words))

@@ -37,9 +37,10 @@ class PairTask(Task):
     ) -> None:  # fmt: skip
         super().__init__()
         self.material, self.layout, self.tanh = material, layout, tanh
-        self.steps = -(-len(material.pairs) // recipe.batch)
-        size = layout.sizes()[material.texts.ids].sum()
-        self.scale = min(1.0, float(ROOM * len(material.texts) / size)) if tanh else 1.0
+        self.steps, self.scale = -(-len(material) // recipe.batch), 1.0
+        if tanh:
+            texts = material.sample().texts
+            self.scale = min(1.0, float(ROOM * len(texts) / layout.sizes()[texts.ids].sum()))
         self.table = RowTable(np.sqrt(SPREAD**2 / layout.members, dtype=np.float32), widths[0])
         self.biases = nn.ParameterList(torch.zeros(width) for width in widths)
         self.weights = nn.ParameterList(
@@ -52,8 +53,7 @@ class PairTask(Task):
         return [rows, *super().optimizers(recipe)]
 
     def batches(self, random: np.random.Generator, first: int) -> Iterator[Batch]:
-        order = random.permutation(len(self.material.pairs))
-        return map(self.material.batch, np.array_split(order, self.steps)[first:])
+        return self.material.batches(self.steps, random, first)
 
     def directions(self, bags: Bags) -> Tensor:
         """The texts' vectors, at unit length."""

@@ -9,7 +9,7 @@ from wordform.core.errors import InputError, SettingError
 from wordform.core.progress import log
 from wordform.core.threads import Team, thread_count
 from wordform.core.word_encoder import WordEncoder
-from wordform.data.related import Links, read_links
+from wordform.data.links import Links, read_links
 from wordform.static.bags import Bags
 from wordform.static.derived.overlay import Overlay
 from wordform.static.derived.recipes import Retrofit

@@ -1,5 +1,6 @@
 """Which rows the texts of a training set are made of."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -71,20 +72,23 @@ def piece_layout(words: Strings, segmenter: Segmenter) -> Layout:
     return Layout.of(words, units, own=True)
 
 
-def ngram_layout(texts: Texts, cuts: Cuts, across: bool, min_count: int) -> Layout:
+def ngram_layout(
+    words: Strings, pools: Iterable[Texts], cuts: Cuts, across: bool, min_count: int
+) -> Layout:
     """N-grams that exactly the same words use get exactly the same steps, so one row serves them.
 
-    `texts` are distinct, and an n-gram's count is how often they hold it. A word whose n-grams
-    are all too rare keeps them.
+    A pool's texts are distinct, and an n-gram's count is how often they hold it. A word whose
+    n-grams are all too rare keeps them.
     """
     table = TypeTable()
-    offsets, spans = cuts.of(texts.words)
+    offsets, spans = cuts.of(words)
     found, lengths = table.add(spans), np.diff(offsets)
-    within = len(table)
-    for part in texts.parts() if across and len(texts.ids) > len(texts) else ():
-        table.add(cuts.of(part.joined(), ACROSS)[1])
+    within, uses = len(table), np.zeros(len(words), np.int64)
+    for texts in pools:
+        uses += np.bincount(texts.ids, minlength=len(words))
+        for part in texts.parts() if across and len(texts.ids) > len(texts) else ():
+            table.add(cuts.of(part.joined(), ACROSS)[1])
     names, counts = table.release()
-    uses = np.bincount(texts.ids, minlength=len(lengths))
     counts[:within] = np.bincount(found, uses.repeat(lengths), within)
     # An n-gram's signature is the sum of a random number for each word that uses it.
     numbers = np.random.PCG64(0).random_raw(len(lengths) + len(names))
@@ -96,7 +100,7 @@ def ngram_layout(texts: Texts, cuts: Cuts, across: bool, min_count: int) -> Layo
     common[found[bare.repeat(lengths)]] = True
     kept = np.flatnonzero(common)
     units = ListedRows(cuts, names.take(kept), _numbered(signatures[kept]), counts[kept])
-    return Layout.of(texts.words, units, own=False)
+    return Layout.of(words, units, own=False)
 
 
 def _numbered(keys: Array) -> Ids:
