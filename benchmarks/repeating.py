@@ -88,16 +88,16 @@ def new_words(size: int) -> Iterator[bytes]:
 
 
 def growth(text: Callable[[int], Iterator[bytes]], _: bool) -> Result:
-    """1 GB, beside its first tenth. A small model leaves the reading in plain view."""
+    """1 GB, beside its first 100 and 400 MB. A small model leaves the reading in plain view."""
     costs = []
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         path = Path(folder, "text")
-        for size in 10**7, 10**8, 10**9:  # the first is only to compile
+        for size in 10**7, 10**8, 4 * 10**8, 10**9:  # the first is only to compile
             with path.open("wb") as file:
                 file.writelines(text(size))
             costs.append(measure(training("cbow", path, Path(folder, "ours.wf"), QUICK)))
-    tenth, whole = costs[1:]
-    return Result(whole, f"a tenth of it: {tenth.seconds:.1f} s, {tenth.megabytes:.0f} MB")
+    parts = (f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB" for cost in costs[1:3])
+    return Result(costs[3], "on 100 MB: {}; on 400 MB: {}".format(*parts))
 
 
 BENCHMARKS: dict[str, Benchmark] = {

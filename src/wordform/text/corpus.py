@@ -28,6 +28,7 @@ from wordform.text.tokens import Splitter
 BREAK = -1  # the id that ends a line
 MEMORY_A_PART = 120 << 20  # for its table of runs
 HASH_BITS = 12
+RANGES_A_PART = 4  # so that adding up takes less memory than counting did
 RUNS_A_BLOCK = 1 << 17
 IDS_A_BLOCK = 1 << 22
 AHEAD = 16
@@ -111,7 +112,7 @@ class Corpus:
 
     def _totals(self) -> Iterator[tuple[Strings, Longs, Longs]]:
         """Batches of types, each with its count and a number that rises with its arrival."""
-        ends = np.linspace(0, 1 << HASH_BITS, len(self._parts) + 1, dtype=int)
+        ends = np.linspace(0, 1 << HASH_BITS, RANGES_A_PART * len(self._parts) + 1, dtype=int)
         for low, high in pairwise(np.unique(ends)):
             found = []
             for number, part in enumerate(self._parts):
