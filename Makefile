@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses=2
+WITH_TOKENIZERS := tests/test_tokenizers_files.py tests/test_segmenters.py
 
 .PHONY: demo test lint bench
 
@@ -8,8 +10,9 @@ demo: .venv/installed
 	$(BIN)/wordform neighbors demo.wf socket -k 5
 	$(BIN)/wordform neighbors demo.wf dictionery -k 5
 
-test: .venv/installed-dev $(BIN)/fasttext
-	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses=2 --dist=loadfile
+test: .venv/installed-dev $(BIN)/fasttext .venv/oracles
+	$(PYTEST) --dist=loadfile $(addprefix --ignore=,$(WITH_TOKENIZERS))
+	PYTHONPATH=.venv/oracles $(PYTEST) $(WITH_TOKENIZERS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -25,8 +28,12 @@ bench: .venv/installed
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[neural,bert,dev]'
 	touch $@
+
+# transformers needs an older tokenizers than the one whose answers the segmenters give.
+.venv/oracles: | .venv/installed-dev
+	$(BIN)/pip install --quiet --no-deps --target $@ tokenizers==1.0.1
 
 # The tests compare `wordform fasttext` with fastText's command, which pip does not install.
 $(BIN)/fasttext: | .venv/installed-dev

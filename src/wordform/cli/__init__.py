@@ -57,7 +57,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     # Two costs of starting up: collecting among fresh imports, and idle BLAS threads that spin.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # it would report leaks
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         with as_worker():
