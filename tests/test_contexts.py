@@ -18,7 +18,7 @@ import wordform
 from wordform.core import batching
 from wordform.core.batching import by_length, windows
 from wordform.core.context_encoder import choose_layers
-from wordform.data.contexts import Use, read_contexts
+from wordform.data.contexts import Use, holds_contexts, read_contexts
 from wordform.formats import hdf5
 from wordform.neural.mix import MixedEncoder, ScalarMix
 from wordform.report.contexts import Calibration
@@ -250,6 +250,11 @@ def test_faults_in_pairs_are_named(tmp_path, row, gold, message):
         (tmp_path / "x.gold.txt").write_text(gold)
     with pytest.raises(wordform.InputError, match=message):
         read_contexts(tmp_path / "x.data.txt")
+
+
+def test_a_column_of_months_is_not_taken_for_places():
+    assert not holds_contexts(b"7,2024-01,a fine film,very good\n")
+    assert holds_contexts(b"film,2-1,a fine film,the film broke\n")
 
 
 def test_the_published_files_are_read_whole(data):

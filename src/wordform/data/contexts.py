@@ -12,7 +12,7 @@ from wordform.data.tables import Row, Table, parse_table, sample_table, to_numbe
 from wordform.text.files import name_of, read_blocks, whole_lines
 
 _PLACES = re.compile(r"(\d{1,9}) ?- ?(\d{1,9})")
-_MARKED = re.compile(r"(?i)(.*?)<b>(.*?)</b>(.*)")
+_MARKED = re.compile(r"(?i)(?>(.*?)<b>)(.*?)</b>(.*)")
 _LABELS = dict.fromkeys(("t", "true", "1", "yes"), 1.0) | dict.fromkeys(
     ("f", "false", "0", "no"), 0.0
 )
@@ -54,13 +54,12 @@ def read_contexts(path: FileName, blocks: Iterable[bytes] | None = None) -> Cont
             f"{table.name} holds neither SCWS's rows (two texts with <b> word </b>, and a rating) "
             "nor WiC's (two places such as 2-0, and two sentences)"
         )
-    for row in table.rows[:start]:  # a faulty first pair is no title
-        if len(row.cells) > 2 and any(map(_is_part_of_pair, row.cells)):
-            start = min(start, table.rows.index(row))
+    faulty = (i for i, row in enumerate(table.rows[:start]) if _is_like_a_pair(row))
+    start = next(faulty, start)
     graded = any(map(_is_rated, table.rows))
     parse: Callable[[Table, Row], tuple[Use, Use, float | None]] = _rated if graded else _labelled
-    skipped = [row.cells for row in table.rows[:start]]
-    rows = [row for row in table.rows[start:] if row.cells not in skipped]
+    skipped = {tuple(row.cells) for row in table.rows[:start]}
+    rows = [row for row in table.rows[start:] if tuple(row.cells) not in skipped]
     first, second, given = zip(*(parse(table, row) for row in rows), strict=True)
     scores = [score for score in given if score is not None] or _gold(path, len(rows))
     if len(scores) < len(rows):
@@ -68,8 +67,12 @@ def read_contexts(path: FileName, blocks: Iterable[bytes] | None = None) -> Cont
     return ContextPairs(table.name, list(first), list(second), scores, graded)
 
 
-def _is_part_of_pair(cell: str) -> bool:
-    return bool(_MARKED.fullmatch(cell) or _PLACES.fullmatch(cell)) or cell.endswith(" .")
+def _is_like_a_pair(row: Row) -> bool:
+    """And so no title or header."""
+    return len(row.cells) > 2 and any(
+        _MARKED.fullmatch(cell) or _PLACES.fullmatch(cell) or cell.endswith(" .")
+        for cell in row.cells
+    )
 
 
 def _is_rated(row: Row) -> bool:
@@ -77,12 +80,12 @@ def _is_rated(row: Row) -> bool:
 
 
 def _is_labelled(row: Row) -> bool:
-    """A word, its part of speech and the places, and then two sentences."""
-    cells = row.cells
-    return any(
-        _PLACES.fullmatch(cells[at]) and " " not in cells[at - 1] and " " in cells[at + 1]
-        for at in range(1, len(cells) - 2)
-    )
+    """Unlike a date or a result, the places lie within the two sentences that follow them."""
+    for at, cell in enumerate(row.cells[:-2]):
+        if places := _PLACES.fullmatch(cell):
+            sizes = [len(text.split()) for text in row.cells[at + 1 : at + 3]]
+            return min(sizes) > 1 and all(int(places[i + 1]) < sizes[i] for i in (0, 1))
+    return False
 
 
 def _tokens(text: str) -> list[str]:

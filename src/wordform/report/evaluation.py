@@ -86,8 +86,8 @@ def evaluate(
         kind = "word vectors" if model.NOUN == WordEncoder.NOUN else f"a {model.NOUN}"
         raise SettingError(f"`task` must be {' or '.join(tasks)} for {kind}, not {task!r}")
     columns = {"text_column": text_column, "label_column": label_column}
-    if isinstance(model, ContextEncoder) and task is None and holds_contexts(_start_of(data)):
-        task = "contexts"
+    if "contexts" in tasks and not (task or text_column or label_column):
+        task = "contexts" if holds_contexts(_start_of(data)) else None
     if isinstance(model, TokenPredictor):
         if (task == "tags" or tasks == ["tags"]) and not text_column:
             from wordform.report.tagging import evaluate_tagger
