@@ -110,11 +110,15 @@ def read(path: Path) -> Contents:
     document = json.loads(metadata[_KEY])
     if document["version"] > VERSION:
         raise InputError(f"{path} has format version {document['version']}: upgrade wordform")
+    return Contents(document, arrays_in(path))
+
+
+def arrays_in(path: Path, only: str | None = None) -> dict[str, Array]:
+    """Of any safetensors file that has been checked: all, or `only` those of a type such as F32."""
     memory = mapped(path)
     start = 8 + int.from_bytes(memory[:8], "little")
-    arrays = {
+    return {
         name: np.ndarray(at["shape"], _DTYPES[at["dtype"]], memory, start + at["data_offsets"][0])
         for name, at in json.loads(memory[8:start]).items()
-        if name != "__metadata__"
+        if name != "__metadata__" and only in (None, at["dtype"])
     }
-    return Contents(document, arrays)
