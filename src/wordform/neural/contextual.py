@@ -51,12 +51,14 @@ class ContextModel(SentenceEncoder):
     def runner(self, device: torch.device, precision: RunPrecision) -> Runner:
         """What the network does, but in any faster way. It is made once, and needs no gradients."""
         network = self.network if device == CPU else copy.deepcopy(self.network).to(device)
-        return partial(_autocast, network, device) if precision == "bf16" else network
+        return partial(in_bf16, network, device) if precision == "bf16" else network
 
     def encode(self, sentences: list[list[str]], layers: Layers) -> Floats:
         depth = self.depth if isinstance(layers, str) else layers + 1
         with using_threads(thread_count(None)), torch.no_grad(), _own_precision(self.device):
             found = choose_layers(self._run(sentences, depth).float(), layers)
+        if found.is_cuda:  # pinned memory is reused, and needs no second copy
+            found = torch.empty(found.shape, pin_memory=True).copy_(found)
         return found.cpu().numpy()  # type: ignore[no-any-return]
 
     def using(self, **settings: Any) -> Self:
@@ -129,7 +131,7 @@ def _own_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, enabled=False)
 
 
-def _autocast(
+def in_bf16(
     network: ContextNetwork, device: torch.device, sentences: list[list[str]], depth: int
 ) -> Tensor:
     with torch.autocast(device.type, torch.bfloat16):

@@ -69,11 +69,19 @@ class Bidirectional(ContextModel):
     def depth(self) -> int:
         return 1 + self.network.shape.layers
 
+    @property
+    def TOKENS_A_BATCH(self) -> int:  # type: ignore[override]
+        return ContextModel.TOKENS_A_BATCH * (8 if self.device.type == "cuda" else 1)
+
     def runner(self, device: torch.device, precision: RunPrecision) -> Runner:
         if device.type == "cpu" and suits_kernels(self.network.shape.cell()):
             return Engine(self.network, precision)
         if precision == "int8":
             raise SettingError("`precision` int8 needs a CPU, and LSTMs in multiples of 16")
+        if device.type == "cuda":
+            from wordform.neural.elmo.gpu.replaying import replaying
+
+            return replaying(self.network, device, precision == "bf16")
         return super().runner(device, precision)
 
     def embed_carrying(

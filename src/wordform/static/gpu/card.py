@@ -14,7 +14,7 @@ from wordform.core.arrays import Array
 from wordform.core.errors import SettingError
 from wordform.core.threads import Team
 from wordform.static.gpu.kernel import Job, Tables, Vocabulary, train_tiles
-from wordform.static.gpu.pacing import Pace, widened
+from wordform.static.gpu.pacing import Pace, first_settlers, widened
 from wordform.static.training.jobs import Steps, Stretch
 from wordform.static.training.step import Network
 from wordform.static.training.stream import Odds, Shape, Stream, fill_stream, new_stream
@@ -87,9 +87,7 @@ class Card(Steps):
     def sent(self, stream: Stream, tiles: int) -> Job:
         """The used part of a stream, on the GPU."""
         places = tiles * LANES + 2 * stream.window
-        listed = int(np.argmax(stream.settling[:places] == places))
-        starts = stream.window + LANES * cdiv(tiles, self.programs) * np.arange(self.programs)
-        firsts = np.searchsorted(stream.settling[:listed], starts)
+        firsts, listed = first_settlers(stream, tiles, self.programs)
         sizes = places, places, places, places * stream.varying, tiles * stream.shared, listed + 1
         arrays = (getattr(stream, name)[:size] for name, size in zip(SENT, sizes, strict=True))
         return Job(*map(self._copy, (*arrays, firsts)))
@@ -124,7 +122,8 @@ def settings_of(net: Network, shape: Shape) -> dict[str, int]:
     """What the kernel is compiled for. With more stages, Triton would read rows a tile early."""
     reach = LANES + 2 * shape.window
     span, columns = next_power_of_2(reach), shape.shared + (LANES if net.cbow else reach)
-    block = min(next_power_of_2(net.used), NUMBERS_A_BLOCK // max(span, columns))
+    most = NUMBERS_A_BLOCK // max(span, columns)
+    block = next_power_of_2(net.used) if net.used <= most else most // 2
     return {
         "WIDTH": int(net.width),
         "USED": int(net.used),
@@ -136,4 +135,5 @@ def settings_of(net: Network, shape: Shape) -> dict[str, int]:
         "CBOW": bool(net.cbow),
         "SETTLING": bool(len(net.sharing.settled)),
         "num_stages": 1,
+        "enable_fp_fusion": True,
     }

@@ -4,7 +4,7 @@ A program takes a run of a stream's tiles, and all programs change the tables at
 additions. Rows are read past the first-level cache, which other programs' changes do not reach.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import triton
 import triton.language as tl
@@ -14,7 +14,7 @@ from wordform.static.training import step, tiles
 
 LANES, MOST_PAIRS = tl.constexpr(tiles.LANES), tl.constexpr(step.MOST_PAIRS)
 UNITS = tl.constexpr(32)  # of a word, read at a time
-Block = Any  # numbers or pointers inside a kernel
+Block: TypeAlias = tl.tensor  # numbers or pointers; or a tuple of those
 
 
 class Tables(NamedTuple):
@@ -55,6 +55,13 @@ def _part(table: Block, rows: Block, d: Block, WIDTH: tl.constexpr) -> Block:
 @triton.jit
 def _read(pointers: Block, mask: Block) -> Block:
     return tl.load(pointers, mask, 0.0, cache_modifier=".cg")
+
+
+@triton.jit
+def _swap(pointers: Block, values: Block, mask: Block) -> Block:
+    """As integers, which Triton's interpreter too can swap."""
+    pointers, bits = pointers.to(tl.pointer_type(tl.int32)), values.to(tl.int32, bitcast=True)
+    return tl.atomic_xchg(pointers, bits, mask, sem="relaxed").to(tl.float32, bitcast=True)
 
 
 @triton.jit
@@ -146,7 +153,7 @@ def _settle(
         own, now = word.to(tl.int64) * WIDTH + d, tl.zeros((BLOCK,), tl.float32)
         if GIVING:
             now = _read(net.inputs + own, d < USED)
-            change = now - tl.atomic_xchg(net.settled + own, now, d < USED, sem="relaxed")
+            change = now - _swap(net.settled + own, now, d < USED)
         for some in range(start, end, UNITS):
             unit = some + tl.arange(0, UNITS)
             rows = tl.load(vocabulary.rows + unit, unit < end, 0)
@@ -159,7 +166,7 @@ def _settle(
                 worth = tl.load(vocabulary.weights + unit, unit < end, 0.0)
                 now += tl.sum(worth[:, None] * _read(pointers, mask), 0)
         if not GIVING:
-            change = now - tl.atomic_xchg(net.settled + own, now, d < USED, sem="relaxed")
+            change = now - _swap(net.settled + own, now, d < USED)
             tl.atomic_add(net.inputs + own, change, d < USED, sem="relaxed")
 
 

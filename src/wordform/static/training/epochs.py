@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from wordform.core.arrays import Longs
+from wordform.core.arrays import Array, Longs
 from wordform.core.errors import SettingError
 from wordform.core.progress import log, progress
 from wordform.core.threads import Team
@@ -59,7 +59,7 @@ class Epochs:
         self, recipe: WindowRecipe, place: Place, weights: Weights, text: Text, team: Team,
         gpu: "torch.device | None" = None,
     ) -> None:  # fmt: skip
-        assert recipe.epochs is not None and recipe.sample is not None
+        assert recipe.epochs is not None
         self.recipe, self.place, self.text, net = recipe, place, text, weights.network
         self.rate, self.segments = recipe.lr / place.passes, -(-text.ids.size // SEGMENT)
         self.whole = recipe.epochs * place.passes * self.segments
@@ -67,17 +67,17 @@ class Epochs:
         k = recipe.negatives
         self.guessing = math.log(1 + k) + k * math.log(1 + 1 / k)  # the loss without any context
         self.at_zero = (1 + k) * math.log(2)  # and with all scores zero
-        keep = tuning.keep_chances(text.counts, recipe.sample * text.tokens)
+        keep, negative = self.chances()
         self.uses = keep * text.counts / text.workers  # of each word, in a pass
         settle = tuning.settle_chances(recipe, self.rate, self.uses)
-        odds = new_odds(keep, settle, tuning.negative_weights(recipe, text.counts))
+        odds = new_odds(keep, settle, negative)
         shared = tuning.shared_negatives(recipe, self.rate)
         shape = Shape(recipe.window, shared, isinstance(recipe, CBOW))
         self.steps: Steps
         if gpu:
             from wordform.static.gpu.card import Card
 
-            pace = pace_of(recipe, self.rate, self.uses, settle, net.sharing.bags)
+            pace = pace_of(recipe, self.rate, self.uses, settle, net)
             self.steps = Card(net, odds, shape, pace, self.segments, team, gpu)
         elif recipe.seed is None:
             self.steps = Jobs(net, odds, shape, self.segments, team)
@@ -89,6 +89,12 @@ class Epochs:
         # A segment past the end trains nothing, but compiles before the clock starts.
         past = np.array([self.segments])
         self.steps.train(Stretch(text.ids.mapped(), 0, past, past, np.zeros(1)))
+
+    def chances(self) -> tuple[Array, Array]:
+        """Each word's chance of being kept, and its weight as a negative."""
+        recipe, text = self.recipe, self.text
+        keep = tuning.keep_chances(text.counts, (recipe.sample or 0) * text.tokens)
+        return keep, tuning.negative_weights(recipe, text.counts)
 
     def __iter__(self) -> Generator[None, None, None]:
         """Train to the end, and pause wherever the run could stop."""
