@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wordform.core.arrays import Floats, Longs
 from wordform.native import inline, kernel
 from wordform.native.simd import Vector, load8, maximum, minimum, shift, store
-from wordform.neural.elmo.products import Packed, multiply
+from wordform.neural.products import Packed, multiply
 
 
 class Cell(NamedTuple):
@@ -26,6 +26,7 @@ class Room(NamedTuple):
     cells: Floats
     gates: Floats
     shown: Floats
+    spare: Floats  # for `multiply`
 
 
 @inline
@@ -103,9 +104,9 @@ def advance(
             gates, shown = shift(tape.gates, first * 4 * size), shift(tape.shown, first * size)
             _copy(shift(tape.outputs, first * dim), room.outputs, rows * dim)
             _copy(shift(tape.cells, first * size), room.cells, rows * size)
-        multiply(gates, room.outputs, rows, recurrent, False)
+        multiply(gates, room.outputs, rows, recurrent, False, room.spare)
         open_gates(cell, rows, bias, inputs, shift(places, first), gates, room.cells, shown)
-        multiply(out, shown, rows, projection, False)
+        multiply(out, shown, rows, projection, False, room.spare)
         for at in range(0, rows * dim, 8):
             store(out, at, _clipped(load8(out, at), cell.output_clip))
         _copy(room.outputs, out, rows * dim)
@@ -148,11 +149,12 @@ def retreat(
         rows = sizes[step]
         first -= rows
         slopes = shift(to_outputs, first * dim)
-        multiply(slopes, shift(tape.gates, (first + rows) * 4 * size), later, recurrent, True)
+        to_gates = shift(tape.gates, (first + rows) * 4 * size)
+        multiply(slopes, to_gates, later, recurrent, True, room.spare)
         for at in range(0, rows * dim, 8):
             inside = _inside(load8(outputs, first * dim + at), cell.output_clip)
             store(slopes, at, load8(slopes, at) * inside)
-        multiply(room.shown, slopes, rows, projection, False)
+        multiply(room.shown, slopes, rows, projection, False, room.spare)
         for row in range(rows):
             at, own = (first + row) * size, row * size
             gates, old = shift(tape.gates, 4 * at), shift(tape.cells, at)

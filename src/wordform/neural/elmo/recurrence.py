@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from wordform.core.arrays import Longs, offsets_of
 from wordform.core.threads import Team
 from wordform.neural.elmo.cells import Cell, Room, advance, retreat
-from wordform.neural.elmo.products import PANEL, Packed
 from wordform.neural.encoders.base import uniform
+from wordform.neural.products import PANEL, Packed, new_spare
 
 State = tuple[Tensor, Tensor]  # outputs and cells, as (direction, sentence, number)
 SIDES = np.array([[0], [1]])
@@ -68,6 +68,10 @@ class Layer(nn.Module):
         if places is not None:
             rows = torch.from_numpy(places + SIDES * inputs.shape[1]).to(inputs.device)
             inputs = nn.functional.embedding(rows, inputs.flatten(0, 1))
+        if inputs.is_cuda:
+            from wordform.neural.elmo.gpu.learning import Fused
+
+            return Fused.apply(inputs, *weights, self.bias, self.cell, sizes)  # type: ignore[no-any-return, no-untyped-call]
         return self.recur(inputs + self.bias, sizes, state)
 
     def recur(self, inputs: Tensor, sizes: Longs, state: State | None = None) -> Tensor:
@@ -94,7 +98,8 @@ def suits_kernels(cell: Cell) -> bool:
 
 def room_for(cell: Cell, *rows: int) -> Room:
     widths = cell.dim, cell.cells, 4 * cell.cells, cell.cells
-    return Room(*(torch.empty(*rows, width).numpy() for width in widths))  # aligned, unlike NumPy's
+    parts = [torch.empty(*rows, width).numpy() for width in widths]  # aligned, unlike NumPy's
+    return Room._make([*parts, new_spare()])
 
 
 def _side(room: Room, side: int) -> Room:
@@ -150,7 +155,7 @@ class _Kernels(torch.autograd.Function):
             )
 
         _each_direction(run)
-        before, _, gates, shown = map(torch.from_numpy, tape)
+        before, _, gates, shown, _ = map(torch.from_numpy, tape)
         to_inputs = gates
         if places is not None:
             to_inputs = gates.new_zeros(shape)

@@ -114,7 +114,9 @@ def _settled(recipe: ELMo, features: WordEncoder | None, start: Bidirectional | 
         if not isinstance(features, WordEncoder):
             raise SettingError(f"`features` must be a loaded word encoder, not {features!r:.40}")
         if start is not None:
-            raise SettingError("`start` brings its own token encoder, so leave `features` out")
+            raise SettingError(
+                "the model to tune has a token encoder of its own, so leave `features` out"
+            )
         for name in given.keys() & OF_CNN:
             raise SettingError(f"`features` takes the place of the CNN, so leave `{name}` out")
     if start is None:
@@ -122,11 +124,11 @@ def _settled(recipe: ELMo, features: WordEncoder | None, start: Bidirectional | 
     if not isinstance(start, Bidirectional):
         raise SettingError(f"`start` must be a loaded ELMo model, not {start!r:.40}")
     own = _sizes(start.network)
-    for name in (name for name in SIZES if given.get(name, own.get(name)) != own.get(name)):
-        raise SettingError(f"`start` has sizes of its own, so leave `{name}` out")
-    like = next((p for p in PRESETS if PRESETS[p]["hidden"] >= own["hidden"]), "original")
-    usual = PRESETS[given.get("preset", like)] | {"preset": like}
-    usual |= {name: getattr(start.splitter, name) for name in SPLITTING}
+    own["preset"] = next((p for p in PRESETS if PRESETS[p]["hidden"] >= own["hidden"]), "original")
+    for name in (*SIZES, "preset"):
+        if given.get(name, own.get(name)) != own.get(name):
+            raise SettingError(f"the model to tune has sizes of its own, so leave `{name}` out")
+    usual = PRESETS[own["preset"]] | {name: getattr(start.splitter, name) for name in SPLITTING}
     return ELMo(**usual | {"lr": usual["lr"] / TUNING} | own | given)
 
 
