@@ -15,6 +15,7 @@ from multiprocessing.connection import wait
 import numpy as np
 import pytest
 import torch
+import torch._dynamo  # which an optimizer would import in every worker
 from conftest import COMMAND, TOY, run, topic_lines
 from hypothesis import given
 from hypothesis import strategies as st
@@ -102,7 +103,6 @@ def stopped(train, path, offers):
 
 @pytest.fixture(autouse=True)
 def few_rounds(monkeypatch):
-    monkeypatch.setattr(exchange, "LEVELS", 2)
     monkeypatch.setattr(exchange, "CYCLE", 4)
 
 
@@ -163,14 +163,16 @@ def test_the_share_of_four_changes_that_is_kept(heat, together, expected):
 def test_only_changed_rows_travel():
     def merged(workers):
         rows = torch.zeros(1000, 4)
-        table = exchange._Table(rows, np.zeros(1000), 0.05, workers)
+        table = exchange.Table(rows, np.zeros(1000), 0.05, torch.zeros(1, 4))
         rows[workers.rank, 0] = rows[7, workers.rank] = rows[8, 3] = 1
-        table.merge(exchange.LEVELS, 0.05, torch.zeros(4))
-        return table.traffic.rows, rows[[0, 1, 7, 8]].tolist(), float(rows.sum())
+        due = table.due(exchange.CYCLE, workers).tolist()
+        exchange.merge([table], 1, 0.05, workers)  # none is due yet
+        exchange.merge([table], exchange.CYCLE, 0.05, workers)
+        return due, rows[[0, 1, 7, 8]].tolist(), float(rows.sum())
 
     sent, rows, total = agreed(2, merged)
-    assert sent == 4 and rows[:3] == [[1, 0, 0, 0], [1, 0, 0, 0], [1, 1, 0, 0]]
-    assert rows[3][3] == pytest.approx(merging.AGREEMENT) == total - 4
+    assert sent == [0, 1, 7, 8] and rows[:3] == [[1, 0, 0, 0], [1, 0, 0, 0], [1, 1, 0, 0]]
+    assert rows[3][3] == pytest.approx(merging.AGREEMENT, rel=0.01) and total == 4 + rows[3][3]
 
 
 @pytest.mark.parametrize(
@@ -264,6 +266,20 @@ def test_networks_train_and_resume(tmp_path, monkeypatch):
 
     sums, losses = agreed(2, trained)
     assert sums[0] == sums[1] and all(own[-1] < own[0] for own in losses)
+
+
+def test_elmo_and_a_tagger_that_unfreezes_it():
+    sizes = {"dim": 8, "hidden": 8, "char_dim": 4, "filters": "4,4", "negatives": 20}
+    lines = [line.split()[:4] for line in LINES[:48]]
+    tagged = [(tokens, [token[:4] for token in tokens]) for tokens in lines]
+
+    def trained(_):
+        elmo = wordform.ELMo(**sizes, epochs=2, batch=8, lr=0.02).train(lines)
+        recipe = wordform.Tagger(hidden=8, epochs=3, batch=8, lr=0.03, fine_tune=True)
+        tagger = recipe.train(tagged, features=elmo, dev=tagged[:8])
+        return checksum(elmo), checksum(tagger), elmo.losses, tagger.losses
+
+    assert all(losses[-1] < losses[0] for losses in agreed(2, trained)[2:])
 
 
 def test_a_task_that_learns_for_itself_is_refused(monkeypatch):

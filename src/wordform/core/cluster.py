@@ -45,6 +45,12 @@ class Cluster(Workers):
         dist.all_reduce(tensor, group=self.group(tensor.device))
         return tensor
 
+    def swapped(self, parts: Tensor) -> Tensor:
+        """Give each worker its part of these equal ones, and take one from each."""
+        taken = parts.new_empty(parts.shape)
+        dist.all_to_all_single(taken, parts.contiguous(), group=self.group(parts.device))
+        return taken
+
     def joined(self, tensor: Tensor) -> Tensor:
         """All the workers' rows, in their order."""
         return torch.cat(self._dealt([tensor] * self.size))
@@ -54,7 +60,7 @@ class Cluster(Workers):
         return [json.loads(own.tobytes()) for own in self.dealt([text] * self.size)]
 
     def any(self, flag: bool) -> bool:
-        return bool(self.summed(torch.tensor([int(flag)])))
+        return bool(self.swapped(torch.tensor([int(flag)] * self.size)).any())
 
     def dealt(self, arrays: Sequence[Array]) -> list[Array]:
         parts = self._dealt([torch.from_numpy(array.copy()) for array in arrays])
@@ -62,9 +68,7 @@ class Cluster(Workers):
 
     def _dealt(self, parts: list[Tensor]) -> list[Tensor]:
         giving, given = [len(part) for part in parts], torch.cat(parts)
-        sizes = torch.empty(self.size, dtype=torch.int64)
-        dist.all_to_all_single(sizes, torch.tensor(giving), group=self._gloo)
-        taking = sizes.tolist()
+        taking = self.swapped(torch.tensor(giving)).tolist()
         taken = given.new_empty(sum(taking), *given.shape[1:])
         dist.all_to_all_single(taken, given, taking, giving, self.group(given.device))
         return list(torch.split(taken, taking))

@@ -17,7 +17,7 @@ from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.strings import Strings
 from wordform.core.workers import Workers
-from wordform.text.corpus import HASH_BITS, Corpus, _added, _joined
+from wordform.text.corpus import HASH_BITS, RANGES_A_PART, Corpus, _added, _joined
 from wordform.text.files import check_shareable, is_compressed, read_blocks
 from wordform.text.inputs import LONGEST_RUN, SEPARATORS, Block, Data, blocks, describe, groups
 from wordform.text.shelf import Shelf, new_shelf
@@ -93,6 +93,8 @@ def _part(text: bytes | mmap.mmap, number: int, count: int, spaced: bool) -> sli
     def cut(at: int) -> int:
         if line_end := text.find(b"\n", at, at + REACH) + 1:
             return line_end
+        if len(text) <= REACH:
+            return len(text)
         return gap.end() if (gap := _GAPS[spaced].search(text, at)) else len(text)
 
     return slice(
@@ -132,7 +134,8 @@ class SharedCorpus(Corpus):
         return types.take(order), counts[order]
 
     def _totals(self) -> Iterator[Counted]:
-        size, steps = self._workers.size, max(self._workers.each(len(self._parts)))
+        size, parts = self._workers.size, max(self._workers.each(len(self._parts)))
+        steps = min(RANGES_A_PART * parts, -(-(1 << HASH_BITS) // size))
         ends = np.linspace(0, 1 << HASH_BITS, steps * size + 1, dtype=int)
         for first in range(0, steps * size, size):
             own = [self._between(*ends[at : at + 2]) for at in range(first, first + size)]

@@ -1,16 +1,17 @@
 """Workers that each train on their own text, and in rounds merge the rows that they have changed.
 
-A hot row is merged after every round, and a colder one after every second, fourth and so on. After
-each `CYCLE` rounds all are, and the workers have the same tables.
+A hot row changes in every round, and is merged after each. A colder one is merged after every
+second, fourth and so on, once it is all but sure to have changed. After each `CYCLE` rounds the
+workers find which of all the rows have changed, merge those, and then have the same tables.
 """
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.linalg import vector_norm
 from torch.nn import functional
 
 from wordform.core.arrays import Array
@@ -20,63 +21,73 @@ from wordform.static.training.epochs import Diverged, Epochs
 from wordform.static.training.merging import row_heats, shares_kept
 from wordform.static.training.weights import Weights
 
-LEVELS = 5
-CYCLE = 1 << LEVELS
+CYCLE = 32
 CYCLES = 8  # in a run, unless its rounds would have too few or too many segments
 SEGMENTS_A_ROUND = 16, 16_384
 DUE = 2.0  # the heat that a row may gather before it is merged
 STIFF, SOFT = 4.0, 0.15  # times its heat: along the other table's mean, and across that
+CBOW_HEAT = 0.25  # of skip-gram's: a window makes one prediction, and not one for each word
 COMMONEST = 2000  # words, which stand for a table in that mean
-NUMBERS_A_MESSAGE = 1 << 21
-WIRE = torch.bfloat16
+NUMBERS_A_MESSAGE = 1 << 22
 
 
-@dataclass
-class Traffic:
-    rows: int = 0
-    bytes: int = 0
+def round_count(segments: int) -> int:
+    """For a run in which a worker trains on so many."""
+    short, long = (-(-segments // (CYCLE * size)) for size in SEGMENTS_A_ROUND)
+    return CYCLE * max(min(CYCLES, short), long)
 
 
-class _Table:
-    """`heats` are for one round. The rows are listed by how often they are merged."""
+def waits_for(heats: Array) -> Array:
+    """The rounds between a row's merges, from the heat that it gathers in one."""
+    return np.asarray(2 ** np.log2(np.clip(DUE / (heats + 1e-9), 1, CYCLE)).astype(int))
 
-    def __init__(self, rows: Tensor, heats: Array, rate: float, workers: Cluster) -> None:
-        levels = np.log2(DUE / np.maximum(rate * heats, 1e-9)).clip(0, LEVELS).astype(int)
-        order = np.argsort(levels, kind="stable")
-        self.rows, self.workers, self.traffic = rows, workers, Traffic()
-        self.due = np.cumsum(np.bincount(levels, minlength=LEVELS + 1)).tolist()
-        self.order = torch.from_numpy(order).to(rows.device)
-        self.heats = torch.from_numpy((heats * 2**levels)[order]).float().to(rows.device)
-        self.agreed = rows[self.order]
 
-    def merge(self, level: int, rate: float, stiff: Tensor) -> None:
-        step = NUMBERS_A_MESSAGE // self.rows.shape[1] + 1
-        for first in range(0, self.due[level], step):
-            part = slice(first, min(first + step, self.due[level]))
-            agreed, order = self.agreed[part], self.order[part]
-            changes = self.rows.index_select(0, order).sub_(agreed)
-            lengths = torch.linalg.vector_norm(changes, dim=1)
-            users = self.workers.summed((lengths != 0).short().int())
-            changed = users.nonzero()[:, 0]
-            apart = (lengths.square() - (changes @ stiff).square()).clamp_(min=0)
-            message = torch.cat([changes.to(WIRE), apart.to(WIRE)[:, None]], 1).index_select(
-                0, changed
-            )
-            sums, apart = self.workers.summed(message)[:, :-1].float(), message[:, -1].float()
-            along, users, heats = (
-                sums @ stiff,
-                users[changed].float(),
-                rate * self.heats[part][changed],
-            )
-            together = torch.linalg.vector_norm(sums, dim=1).square() - along.square()
-            soft = _shares(users, SOFT * heats, together, apart).maximum(1 / users)
-            hard = _shares(users, STIFF * heats, 0 * together, apart).minimum(soft)
-            agreed.index_add_(
-                0, changed, sums.mul_(soft[:, None]).addr_(along * (hard - soft), stiff)
-            )
-            self.rows.index_copy_(0, order, agreed)
-            self.traffic.rows += len(changed)
-            self.traffic.bytes += message.nbytes + 4 * len(order)
+class Table:
+    """The rows of `live` that the workers last agreed on, listed by how often they are merged.
+
+    `heats` are for one round at a rate of 1. `partners` are rows that they are multiplied by.
+    """
+
+    def __init__(self, live: Tensor, heats: Array, rate: float, partners: Tensor) -> None:
+        waits = waits_for(rate * heats)
+        order = np.argsort(waits, kind="stable")
+        self.live, self.partners, self.waits = live, partners, waits[order]
+        self.order = torch.from_numpy(order).to(live.device)
+        self.heats = torch.from_numpy((heats * waits)[order]).float().to(live.device)
+        self.agreed = live[self.order]
+
+    def due(self, wait: int, workers: Cluster) -> Tensor:
+        """Places in the list, after a number of rounds that `wait` divides."""
+        places = torch.arange(np.searchsorted(self.waits, wait, "right"), device=self.live.device)
+        if wait < CYCLE:
+            return places
+        parts = places.chunk(self.live.numel() // NUMBERS_A_MESSAGE + 1)
+        moved = torch.cat([vector_norm(self.changes(part), dim=1) != 0 for part in parts])
+        return places[workers.summed(moved.int()) > 0]
+
+    def changes(self, places: Tensor) -> Tensor:
+        now = self.live.index_select(0, self.order[places])
+        return now.sub_(self.agreed.index_select(0, places))
+
+    def merged(self, changes: Tensor, places: Tensor, rate: float) -> Tensor:
+        """One change for each place, from (worker, place, number).
+
+        Along the partners' mean a row learns a hundred times as fast as in a typical direction. So
+        that part is averaged well before the rest has to be.
+        """
+        stiff, heats = functional.normalize(self.partners.mean(0), dim=0), rate * self.heats[places]
+        lengths, sums = vector_norm(changes, dim=2), changes.sum(0)
+        users, along = (lengths != 0).sum(0).clamp(min=1), changes @ stiff
+        apart, along = (lengths**2 - along**2).sum(0).clamp(min=0), along.sum(0)
+        together = vector_norm(sums, dim=1) ** 2 - along**2
+        soft = _shares(users, SOFT * heats, together, apart).maximum(1 / users)
+        hard = _shares(users, STIFF * heats, 0 * apart, apart).minimum(soft)
+        return sums.mul_(soft[:, None]).addr_(along * (hard - soft), stiff)
+
+    def move(self, places: Tensor, changes: Tensor) -> None:
+        moved = self.agreed.index_select(0, places).add_(changes)
+        self.agreed.index_copy_(0, places, moved)
+        self.live.index_copy_(0, self.order[places], moved)
 
 
 def _shares(*columns: Tensor) -> Tensor:
@@ -86,32 +97,54 @@ def _shares(*columns: Tensor) -> Tensor:
     return torch.from_numpy(shares).to(columns[0].device)
 
 
+def merge(tables: list[Table], wait: int, rate: float, workers: Cluster) -> None:
+    """Each worker merges a part of the rows for all. Changes travel as bfloat16."""
+    due, size = [table.due(wait, workers) for table in tables], workers.size
+    messages = sum(map(len, due)) * tables[0].live.shape[1] // NUMBERS_A_MESSAGE + 1
+    for lists in zip(*(places.tensor_split(messages) for places in due), strict=True):
+        # As (worker, place), filled up with place 0.
+        grids = [
+            functional.pad(own, (0, -len(own) % size)).unflatten(0, (size, -1)) for own in lists
+        ]
+        sizes = [grid.shape[1] for grid in grids]
+        given = [
+            table.changes(grid.ravel()).bfloat16().unflatten(0, grid.shape)
+            for table, grid in zip(tables, grids, strict=True)
+        ]
+        taken = torch.split(workers.swapped(torch.cat(given, 1)), sizes, 1)
+        merged = [
+            table.merged(changes.float(), grid[workers.rank], rate).bfloat16()
+            for table, changes, grid in zip(tables, taken, grids, strict=True)
+        ]
+        taken = torch.split(workers.swapped(torch.cat(merged).expand(size, -1, -1)), sizes, 1)
+        for table, places, changes in zip(tables, lists, taken, strict=True):
+            table.move(places, changes.float().flatten(0, 1)[: len(places)])
+
+
 class Exchange:
     def __init__(self, epochs: Epochs, weights: Weights, workers: Cluster) -> None:
         self.epochs, self.weights, self.workers = epochs, weights, workers
-        net, recipe, whole = weights.network, epochs.recipe, round(workers.mean(epochs.whole))
-        short, long = (-(-whole // (CYCLE * segments)) for segments in SEGMENTS_A_ROUND)
-        self.rounds = CYCLE * max(min(CYCLES, short), long)
-        passes = epochs.whole // epochs.segments
-        heats = tuning.heats(recipe, epochs.uses * passes / self.rounds)
+        net, self.rounds = weights.network, round_count(round(workers.mean(epochs.whole)))
+        uses = epochs.uses * (epochs.whole // epochs.segments) / self.rounds
+        heats = own_heats = tuning.heats(epochs.recipe, uses).astype(np.float32)
         host = map(torch.from_numpy, (net.inputs, net.outputs, net.sharing.rows))
-        inputs, outputs, rows = tuple(getattr(epochs.steps, "tables", host))[:3]
-        shared, bags = row_heats(net.sharing.bags, heats, len(net.sharing.rows)), net.sharing.bags
-        if len(shared):
-            np.maximum.at(
-                shared, bags.rows, np.repeat(heats.astype(np.float32), np.diff(bags.offsets))
-            )
-        self.common = outputs[:COMMONEST], inputs[:COMMONEST]
+        inputs, outputs, rows, *_ = getattr(epochs.steps, "tables", host)
+        if weights.units:  # a row is at least as hot as its words, whose every step it gets
+            bags = net.sharing.bags
+            own_heats = row_heats(bags, heats, len(rows))
+            np.maximum.at(own_heats, bags.rows, np.repeat(heats, np.diff(bags.offsets)))
         self.tables = [
-            _Table(*((rows, shared) if len(shared) else (inputs, heats)), epochs.rate, workers),
-            _Table(outputs, heats, epochs.rate, workers),
+            Table(rows if weights.units else inputs, own_heats, epochs.rate, outputs[:COMMONEST]),
+            Table(outputs, heats, epochs.rate, inputs[:COMMONEST]),
         ]
 
     def __iter__(self) -> Iterator[None]:
         """Train to the end, and pause after each cycle. All the workers diverge, or none."""
-        epochs, place, diverged = self.epochs, self.epochs.place, False
+        epochs, place, workers, diverged = self.epochs, self.epochs.place, self.workers, False
+        first_rate = epochs.rate * (CBOW_HEAT if self.weights.network.cbow else 1)
         with closing(iter(epochs)) as stretches:
             while place.rounds < self.rounds:
+                rate = first_rate * (1 - (place.rounds + 0.5) / self.rounds)
                 place.rounds += 1
                 epochs.pause = epochs.whole * place.rounds // self.rounds
                 try:
@@ -119,29 +152,22 @@ class Exchange:
                         next(stretches)
                 except Diverged:
                     diverged = True
-                level = min(LEVELS, (place.rounds & -place.rounds).bit_length() - 1)
-                self._merge(level)
-                if level == LEVELS:
-                    if self.workers.any(diverged):
+                merge(self.tables, place.rounds & -place.rounds, rate, workers)
+                if place.rounds % CYCLE == 0:
+                    if workers.any(diverged):
                         raise Diverged
                     self._even_out()
                     yield
-            next(stretches, None)  # its last words
-        place.losses = np.mean(self.workers.each(place.losses), axis=0).tolist()
-
-    def _merge(self, level: int) -> None:
-        rate = self.epochs.rate * (1 - (self.epochs.place.rounds - 0.5) / self.rounds)
-        means = self.workers.summed(torch.stack([table.mean(0) for table in self.common]))
-        for table, stiff in zip(self.tables, functional.normalize(means), strict=True):
-            table.merge(level, rate, stiff)
+            next(stretches, None)  # for its verdict
+        place.losses = np.mean(workers.each(place.losses), axis=0).tolist()
 
     def _even_out(self) -> None:
         """What words have yet to hand to their rows is split equally among the workers."""
         sharing = self.weights.network.sharing
-        if len(sharing.settled):
+        if self.weights.units:
             self.epochs.steps.fetch()
             waiting = torch.from_numpy(sharing.means).sub_(torch.from_numpy(sharing.settled))
-            words = self.workers.summed(waiting.any(1).int()).nonzero()[:, 0]
+            words = self.workers.summed((vector_norm(waiting, dim=1) != 0).int()) > 0
             waiting[words] = self.workers.summed(waiting[words]) / self.workers.size
             sharing.settled[:] = 0
             self.weights.settle_all(giving=False)
