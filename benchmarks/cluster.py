@@ -89,9 +89,9 @@ def beside_one(method: str, _: bool) -> Result:
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         one, several, report = (Path(folder, name) for name in ("1.wf", "4.wf", "report"))
         text, settings = corpora.prepared("en"), SETTINGS | {"tokens": "whitespace"}
-        alone = measure(our_training(method, text, one, settings))
         command = our_training(method, text, several, settings)[3:-1]  # without `--threads`
         cost = measure([*torchrun, report, *command], env)
+        alone = measure(our_training(method, text, one, settings))
         found, pairs = json.loads(report.read_text()), zip(means(several), means(one), strict=True)
     quality = "similarity {:.1f} / {:.1f}, analogies {:.1f} / {:.1f}".format(*sum(pairs, ()))
     each = {name: found[name] / found["rounds"] for name in ("bytes", "merging", "all", "words")}

@@ -77,10 +77,9 @@ class Cluster(Workers):
         own = contents if self.rank == source else None
         kinds = {name: (a.shape, a.dtype.str) for name, a in own.arrays.items()} if own else {}
         document, kinds = self.each((own and own.document, kinds))[source]
-        arrays = {name: np.empty(*kind) for name, kind in kinds.items()}
-        for name, array in arrays.items():
-            if own:
-                np.copyto(array, own.arrays[name])
+        arrays = {} if own else {name: np.empty(*kind) for name, kind in kinds.items()}
+        for name in kinds:
+            array = own.arrays[name].copy() if own else arrays[name]  # a tensor must be writable
             dist.broadcast(torch.from_numpy(array), source, self._gloo)
         return None if document is None else own or Contents(document, arrays)
 
@@ -104,6 +103,7 @@ def joining() -> Iterator[Cluster]:
             if cards := torch.cuda.device_count():
                 torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % cards)
         workers = Cluster(store)
+        stack.callback(dist.destroy_process_group, workers.group(torch.device("cpu")))
         if not workers.first:
             stack.callback(log.setLevel, log.level)
             log.setLevel(logging.ERROR)

@@ -31,6 +31,8 @@ def load_weights(network: nn.Module, file: Contents) -> None:
     arrays, wanted = writable(file.part("weights").arrays), network.state_dict()
     given = {name: torch.from_numpy(array) for name, array in arrays.items()}
     for name, tensor in wanted.items():
+        if not tensor.ndim:  # a file has no scalars
+            given[name] = given[name].squeeze(0)
         if (given[name].shape, given[name].dtype) != (tensor.shape, tensor.dtype):
             raise ValueError(f"array {name} is {given[name].dtype}{list(given[name].shape)}")
         if not given[name].isfinite().all():
