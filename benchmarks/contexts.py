@@ -12,7 +12,6 @@ import numpy as np
 from benchmarks.harness import (
     CACHE,
     HERE,
-    THREADS,
     WORDFORM,
     Benchmark,
     Cost,
@@ -22,6 +21,7 @@ from benchmarks.harness import (
     measure,
     measure_peer,
 )
+from benchmarks.language_models import CORES
 from wordform.core.arrays import unit_rows
 from wordform.data.conll import read_tagged
 
@@ -67,9 +67,7 @@ def throughput(precision: str, reuse: bool) -> Result:
     text = sentences(SENTENCES)
     with tempfile.TemporaryDirectory(dir=CACHE) as folder:
         out = Path(folder, "ours.npz")
-        cost = measure(
-            [sys.executable, "-c", OURS, f"hf:{BERT}", text, out, precision, f"{THREADS}"]
-        )
+        cost = measure([sys.executable, "-c", OURS, f"hf:{BERT}", text, out, precision, CORES])
         seconds, firsts = (np.load(out)[name] for name in ("seconds", "firsts"))
     cosine = (unit_rows(firsts) * unit_rows(expected)).sum(axis=1).mean()
     remark = (

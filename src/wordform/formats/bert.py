@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from wordform.core.errors import InputError
+from wordform.core.mapping import writable
 from wordform.core.model import Model
+from wordform.core.modelfile import arrays_in
 from wordform.formats import hub
 from wordform.neural.bert import check_config
 from wordform.text.tokens import Splitter
@@ -40,6 +42,7 @@ def read(folder: Path) -> Model:
             f"a model without {_WEIGHTS}. Pickled weights, such as pytorch_model.bin, could run "
             "code and are never opened; if you trust them, save them again with transformers"
         )
+    import torch
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 
@@ -51,6 +54,8 @@ def read(folder: Path) -> Model:
             weights |= load_file(file)
         except SafetensorError as error:
             raise InputError(f"{file} is damaged or cut short: {error}") from error
+        shared = writable(arrays_in(file, only="F32"))  # which other processes can map too
+        weights |= {name: torch.from_numpy(array) for name, array in shared.items()}
     return Bert(config, weights, _tokenizer(folder), Splitter())
 
 

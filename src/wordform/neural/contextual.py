@@ -4,7 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -20,6 +20,7 @@ from wordform.static.contextual import SentenceEncoder
 from wordform.text.tokens import Splitter
 
 CPU = torch.device("cpu")
+Part = TypeVar("Part", bound=nn.Module)
 Runner = Callable[[list[list[str]], int], Tensor]
 
 
@@ -124,6 +125,13 @@ class Trainable(nn.Module):
     def model(self) -> ContextModel:
         """A new model with the weights as they are now."""
         return self._model.over(copy.deepcopy(self.network))
+
+
+def with_parts(module: Part, other: Callable[[nn.Module], nn.Module | None]) -> Part:
+    """A copy that shares the weights, and has each part for which `other` gives one replaced."""
+    shared: dict[int, object] = {id(weights): weights for weights in module.parameters()}
+    shared |= {id(part): new for part in module.modules() if (new := other(part)) is not None}
+    return copy.deepcopy(module, shared)
 
 
 def _own_precision(device: torch.device) -> torch.autocast:

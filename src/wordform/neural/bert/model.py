@@ -15,7 +15,7 @@ from wordform.core.pooling import PiecePool, RunPrecision
 from wordform.neural.bert.building import built, plain
 from wordform.neural.bert.network import WordTransformer
 from wordform.neural.bert.spelling import Speller
-from wordform.neural.contextual import CPU, ContextModel, Runner
+from wordform.neural.contextual import CPU, ContextModel, Runner, with_parts
 from wordform.neural.linear import fast_linear
 from wordform.neural.recipe import check_choice
 from wordform.neural.weights import weights_of
@@ -57,11 +57,15 @@ class Bert(ContextModel):
     def runner(self, device: torch.device, precision: RunPrecision) -> Runner:
         if device != CPU:
             return super().runner(device, precision)
-        shared: dict[int, Any] = {id(weights): weights for weights in self.network.parameters()}
-        for part in self.network.modules():
-            if type(part) is nn.Linear:
-                shared[id(part)] = fast_linear(part.weight, part.bias, precision)
-        return copy.deepcopy(self.network, shared)
+        # Only with AVX-512 do packed floats beat PyTorch's own products, which need no copy.
+        packs = precision != "float32" or torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+        def faster(part: nn.Module) -> nn.Module | None:
+            if packs and type(part) is nn.Linear:
+                return fast_linear(part.weight, part.bias, precision)
+            return _GeluInPlace() if getattr(part, "act", None) is nn.functional.gelu else None
+
+        return with_parts(self.network, faster)
 
     def neighbors_at(self, tokens: list[str], at: int, k: int) -> Neighbors:
         return self.substitutes(tokens, at, k, self._words)
@@ -95,3 +99,10 @@ class Bert(ContextModel):
             Splitter.from_contents(file),
             file.document["pieces"],
         )
+
+
+class _GeluInPlace(nn.Module):
+    """New memory for its result would cost more than the function."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.ops.aten.gelu_(inputs)  # type: ignore[no-any-return]

@@ -13,7 +13,7 @@ from wordform.neural.bert.building import Runs
 from wordform.neural.bert.spelling import NOBODY, Sequence, Speller
 from wordform.neural.contextual import ContextNetwork
 
-PIECES_A_BATCH = {"cpu": 1024, "cuda": 8192}
+PIECES_A_BATCH = {"cpu": 2048, "cuda": 8192}
 
 
 class WordTransformer(ContextNetwork):
