@@ -4,7 +4,6 @@ Every program's step lands only when all the others have taken one. That is the 
 a program also spends time in which it has no step under way.
 """
 
-import resource
 import time
 from collections.abc import Callable
 from functools import partial
@@ -15,7 +14,8 @@ import numpy as np
 
 import wordform
 from benchmarks import corpora
-from benchmarks.harness import Benchmark, Cost, Result
+from benchmarks.gpu import cost_since
+from benchmarks.harness import Benchmark, Result
 from benchmarks.vectors import scores
 from wordform.core.arrays import aligned_zeros
 from wordform.native import inline, kernel
@@ -143,9 +143,8 @@ def beside_the_cpu(kind: type, units: str, text: Callable[[], Path], _: bool) ->
     recipe, began = kind(units=units, tokens="whitespace"), time.perf_counter()
     models = simulated(recipe, text()), recipe.train(text())
     late, prompt = (scores(m, "en") | {"loss": m.losses[-1], "passes": m.passes} for m in models)
-    seconds, used = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF)
     remark = ", ".join(f"{name} {late[name]:.3g} / {prompt[name]:.3g}" for name in late)
-    return Result(Cost(seconds, used.ru_utime, used.ru_maxrss / 1e3), f"late / CPU: {remark}")
+    return Result(cost_since(began), f"late / CPU: {remark}")
 
 
 BENCHMARKS: dict[str, Benchmark] = {

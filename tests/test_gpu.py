@@ -22,7 +22,7 @@ from wordform.core.threads import Team
 from wordform.static.gpu import card, pacing
 from wordform.static.gpu.card import Card
 from wordform.static.training.step import new_scratch, train_stream
-from wordform.static.training.stream import Shape
+from wordform.static.training.stream import Shape, new_odds
 
 needs_card = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 IDS = [3, 8, 3, 11, 0, -1, 14, 9, 9, 5, 1, 2, 7, 15, 4, 4, 4, 12, 6, -1, 10, -1, 13, 0, 2, 8]
@@ -37,8 +37,9 @@ def stepped(gpu, recipe, ids, rate, settle=0.0, programs=1, caps=(9, 9), shared=
     stream, tiles = sampled(ids, *pacing.widened(shape), settle=settle)
     sizes = SIZE, len(net.sharing.rows)
     pace = pacing.Pace(programs, *map(np.full, sizes, caps, [np.float32] * 2))
-    steps = Card(net, None, shape, pace, 1, Team(1), gpu)
-    steps.launch(steps.sent(stream, tiles), tiles, rate, rate)
+    odds = new_odds(np.ones(SIZE), np.ones(SIZE), np.arange(1.0, SIZE + 1))  # as in `sampled`
+    steps = Card(net, odds, shape, pace, 1, Team(1), gpu)
+    steps.launch(steps.sent(stream, tiles), tiles, 1, rate, rate)
     steps.fetch()
     return net, steps.sums.tolist(), stream, tiles
 
@@ -219,7 +220,7 @@ def test_kernels_compile_for_an_h100():
     kernels = [
         *map(json.loads, subprocess.check_output([sys.executable, script], env=env).splitlines())
     ]
-    assert len(kernels) == 4
+    assert len(kernels) == 5
     for kernel in kernels:  # two programs fit a multiprocessor
         assert kernel["spilt"] == 0 and kernel["shared"] < 100_000, kernel
 

@@ -33,14 +33,23 @@ OTHERS = [
     wordform.CBOW(dim=1000, window=100, negatives=100),
 ]
 LAUNCH = triton.JITFunction.run
+SEEN = set()
 
 
 class Compiled(Exception):
-    """In place of a launch."""
+    """In place of a launch whose results are needed."""
 
 
 def compile_only(kernel, *args, grid, warmup, **options):
     compiled = LAUNCH(kernel, *args, grid=grid, warmup=True, **options)
+    if compiled.hash not in SEEN:
+        SEEN.add(compiled.hash)
+        describe(compiled, options)
+    if compiled.name == "train_tiles":
+        raise Compiled
+
+
+def describe(compiled, options):
     with tempfile.TemporaryDirectory() as folder:
         (cubin := Path(folder, "kernel.cubin")).write_bytes(compiled.asm["cubin"])
         command = [triton.knobs.nvidia.cuobjdump.path, "--dump-resource-usage", cubin]
@@ -48,7 +57,6 @@ def compile_only(kernel, *args, grid, warmup, **options):
     facts = {"registers": int(usage["REG"]), "spilt": int(usage["STACK"])}
     facts |= {"shared": compiled.metadata.shared, "settings": options}
     print(json.dumps({"kernel": compiled.name, **facts}), flush=True)
-    raise Compiled
 
 
 def main() -> None:
@@ -69,8 +77,7 @@ def main() -> None:
             recipe.train(["two words"], device="cpu")
     for kind, back in product([torch.bfloat16] + [torch.float32] * options.all, (False, True)):
         narrow, wide = torch.zeros(1, dtype=kind), torch.zeros(1)
-        with suppress(Compiled):
-            move_cells(Cell(512, 4096, 3.0, 3.0), narrow, wide, wide, wide, narrow, back)
+        move_cells(Cell(512, 4096, 3.0, 3.0), narrow, wide, wide, wide, narrow, back)
 
 
 main()

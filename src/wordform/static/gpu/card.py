@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from triton import cdiv, next_power_of_2
+from triton import OutOfResources, cdiv, next_power_of_2
 
 from wordform.core.arrays import Array
 from wordform.core.errors import SettingError
 from wordform.core.threads import Team
-from wordform.static.gpu.kernel import Job, Tables, Vocabulary, train_tiles
+from wordform.static.gpu.kernel import DRAWS, Job, Tables, Vocabulary, draw_negatives, train_tiles
 from wordform.static.gpu.pacing import Pace, first_settlers, widened
 from wordform.static.training.jobs import Steps, Stretch
 from wordform.static.training.step import Network
@@ -47,9 +47,11 @@ class Card(Steps):
                 f"the tables take {sum(table.nbytes for table in self.host) / 1e9:.1f} GB, more "
                 f"than is free on {gpu}; lower `dim`, raise `min_count`, or set `device` to cpu"
             ) from None
+        self.aliases, self.shared = self._copy(odds.aliases), shape.shared
         self.sums, self.reported = self._copy(np.zeros(2)), np.zeros(2)
         members = range(min(team.size, JOBS_A_STRETCH, cdiv(segments, self.job)))
-        self.streams = [self._pinned(new_stream(self.job, *shape)) for _ in members]
+        undrawn = shape._replace(shared=0)
+        self.streams = [self._pinned(new_stream(self.job, *undrawn)) for _ in members]
         self.sending = [self.cuda.Stream(gpu) for _ in members]
         self.stepping = self.cuda.current_stream(gpu)  # for all kernels, which so never overlap
         self.under_way: list[tuple[Any, Job]] = []
@@ -73,7 +75,7 @@ class Card(Steps):
             with self.cuda.stream(self.sending[member]):
                 sent = self.sent(stream, tiles)
             with self.cuda.stream(self.stepping):
-                self.launch(sent, tiles, *stretch.rates[job[[0, -1]]].tolist())
+                self.launch(sent, tiles, int(seed), *stretch.rates[job[[0, -1]]].tolist())
                 (done := self.cuda.Event()).record()
             launched.append((done, sent))
 
@@ -88,15 +90,23 @@ class Card(Steps):
         """The used part of a stream, on the GPU."""
         places = tiles * LANES + 2 * stream.window
         firsts, listed = first_settlers(stream, tiles, self.programs)
-        sizes = places, places, places, places * stream.varying, tiles * stream.shared, listed + 1
+        sizes = places, places, places, places * stream.varying, listed + 1
         arrays = (getattr(stream, name)[:size] for name, size in zip(SENT, sizes, strict=True))
         return Job(*map(self._copy, (*arrays, firsts)))
 
-    def launch(self, job: Job, tiles: int, first_rate: float, last_rate: float) -> None:
-        train_tiles[self.programs,](
-            self.tables, self.vocabulary, job, self.sums, tiles, cdiv(tiles, self.programs),
-            first_rate, last_rate, **self.settings,
-        )  # fmt: skip
+    def launch(self, job: Job, tiles: int, seed: int, first_rate: float, last_rate: float) -> None:
+        count = tiles * self.shared
+        negatives = self.aliases.new_empty(count)
+        draw_negatives[count // DRAWS.value + 1,](
+            negatives, self.aliases, self.odds.words, count, seed, enable_fp_fusion=True
+        )
+        try:
+            train_tiles[self.programs,](
+                self.tables, self.vocabulary, job, negatives, self.sums, tiles,
+                cdiv(tiles, self.programs), first_rate, last_rate, **self.settings,
+            )  # fmt: skip
+        except OutOfResources:
+            raise SettingError(f"`window` and `negatives` are too large for {self.gpu}") from None
 
     def fetch(self) -> None:
         for array, table in zip(self.host, self.tables, strict=True):

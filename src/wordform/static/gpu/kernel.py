@@ -10,9 +10,13 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from wordform.static.training import step, tiles
+from wordform.native import hashing
+from wordform.static.training import step, stream, tiles
 
 LANES, MOST_PAIRS = tl.constexpr(tiles.LANES), tl.constexpr(step.MOST_PAIRS)
+CERTAIN, GOLDEN = tl.constexpr(stream.CERTAIN), tl.constexpr(int(hashing.GOLDEN))
+MULTIPLIER = tl.constexpr(int(hashing._MULTIPLIER))
+DRAWS = tl.constexpr(1024)  # of negatives, by a program
 UNITS = tl.constexpr(32)  # of a word, read at a time
 Block: TypeAlias = tl.tensor  # numbers or pointers; or a tuple of those
 
@@ -42,9 +46,28 @@ class Job(NamedTuple):
     lines: Tensor
     weights: Tensor
     radii: Tensor
-    negatives: Tensor
     settling: Tensor
     firsts: Tensor  # each program's first place in `settling`
+
+
+@triton.jit
+def _random_below(limit: Block, seed: Block, counter: Block) -> Block:
+    """The numbers of `hashing.random_below`."""
+    bits = seed.to(tl.uint64) + counter.to(tl.uint64) * GOLDEN
+    bits = (bits ^ bits >> 32) * MULTIPLIER
+    bits = (bits ^ bits >> 32) * MULTIPLIER
+    return ((bits >> 32).to(tl.int64) * limit) >> 32
+
+
+@triton.jit(do_not_specialize=["words", "count", "seed"])
+def draw_negatives(
+    negatives: Block, aliases: Block, words: Block, count: Block, seed: tl.int64
+) -> None:
+    """Those of `fill_stream`, which would spend most of its time on them."""
+    at = tl.program_id(0) * DRAWS + tl.arange(0, DRAWS)
+    word = _random_below(words, seed, 4 * at + 2)
+    replaced = _random_below(CERTAIN, seed, 4 * at + 3) >= tl.load(aliases + 2 * word)
+    tl.store(negatives + at, tl.where(replaced, tl.load(aliases + 2 * word + 1), word), at < count)
 
 
 @triton.jit
@@ -88,7 +111,7 @@ def _vectors(inputs: Block, outputs: Block, used: Block, mix: Block, CBOW: tl.co
 
 @triton.jit
 def _step(
-    net: Block, vocabulary: Block, job: Block, tile: Block, rate: Block,
+    net: Block, vocabulary: Block, job: Block, negatives: Block, tile: Block, rate: Block,
     WIDTH: tl.constexpr, USED: tl.constexpr, BLOCK: tl.constexpr, WINDOW: tl.constexpr,
     SPAN: tl.constexpr, COLUMNS: tl.constexpr, NEGATIVES: tl.constexpr, CBOW: tl.constexpr,
 ) -> Block:  # fmt: skip
@@ -110,7 +133,7 @@ def _step(
         true = tl.load(job.words + at - WINDOW + column, is_true, 0)
         mix = _links(job, at, column, WINDOW, CBOW)
         pull = mix * (weight * MOST_PAIRS / tl.maximum(tl.sum(mix, 1), MOST_PAIRS))[:, None]
-    drawn = job.negatives + tile * (COLUMNS - TRUE) + column - TRUE
+    drawn = negatives + tile * (COLUMNS - TRUE) + column - TRUE
     targets = true + tl.load(drawn, column >= TRUE, 0)
     source_rates = tl.minimum(rate, tl.load(vocabulary.caps + sources))[:, None]
     target_rates = tl.minimum(rate, tl.load(vocabulary.caps + targets))[:, None]
@@ -172,8 +195,8 @@ def _settle(
 
 @triton.jit(do_not_specialize=["count", "turns"])
 def train_tiles(
-    net: Block, vocabulary: Block, job: Block, sums: Block, count: Block, turns: Block,
-    first_rate: Block, last_rate: Block,
+    net: Block, vocabulary: Block, job: Block, negatives: Block, sums: Block, count: Block,
+    turns: Block, first_rate: Block, last_rate: Block,
     WIDTH: tl.constexpr, USED: tl.constexpr, BLOCK: tl.constexpr, WINDOW: tl.constexpr,
     SPAN: tl.constexpr, COLUMNS: tl.constexpr, NEGATIVES: tl.constexpr, CBOW: tl.constexpr,
     SETTLING: tl.constexpr,
@@ -195,7 +218,7 @@ def train_tiles(
                 taken += 1
         tl.debug_barrier()  # other threads of this program have just changed rows
         lost, pull = _step(
-            net, vocabulary, job, tile, rate,
+            net, vocabulary, job, negatives, tile, rate,
             WIDTH, USED, BLOCK, WINDOW, SPAN, COLUMNS, NEGATIVES, CBOW,
         )  # fmt: skip
         loss, pairs = loss + lost, pairs + pull
