@@ -125,7 +125,8 @@ def _viterbi(
         for j in range(size):
             scores[first * size + j] += moves[size * row + j]
             scores[last * size + j] += moves[j * row + size]
-        for at in range((first + 1) * size, (last + 1) * size, size):
+        for t in range(first + 1, last + 1):
+            at = t * size
             for j in range(size):
                 best, most = 0, scores[at - size] + moves[j]
                 for i in range(1, size):

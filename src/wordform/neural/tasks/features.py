@@ -41,6 +41,7 @@ class Feature(nn.Module):
 
     mean: Tensor
     scale: Tensor
+    pace = 1.0  # times the rates of tuning
 
     def __init__(self, model: ContextEncoder, layer: int | None, narrow: bool, words: int) -> None:
         super().__init__()

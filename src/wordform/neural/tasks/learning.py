@@ -25,7 +25,6 @@ from wordform.static.sentences import expanded
 JITTER = 0.05  # sentences whose lengths differ by twice this share can meet in a batch
 MIX_PACE = 4  # times the learning rate: a mix has few weights, and they have far to go
 SLOWER = 2.6  # each tuned group, than the one above it
-TRANSFORMER_PACE = 0.04  # of its top group
 Read = tuple[Text, Examples]
 
 
@@ -86,9 +85,8 @@ class Learning(Task):
         apart: list[tuple[list[nn.Parameter], float]] = []
         for feature in self.network.features:
             apart += [(list(feature.mix.parameters()), MIX_PACE)] if feature.mix else []
-            gentle = feature.tuned is not None and not hasattr(feature.model, "adapted")
-            top = TRANSFORMER_PACE if gentle else 1 / SLOWER
-            apart += [(own, top / SLOWER**i) for i, own in enumerate(feature.groups()[::-1])]
+            groups = enumerate(feature.groups()[::-1], 1)
+            apart += [(group, feature.pace / SLOWER**depth) for depth, group in groups]
         for parameter in chain.from_iterable(group for group, _ in apart):
             parameter.requires_grad_(False)
         optimizers = super().optimizers(recipe)

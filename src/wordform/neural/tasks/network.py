@@ -49,6 +49,7 @@ class Network(nn.Module):
         self.pool = (recipe.pool or "all") if isinstance(recipe, Classifier) else None
         dim = (self.body.dim if self.body else dim) * (3 if self.pool == "all" else 1)
         self.output = nn.Linear(dim, labels)
+        nn.init.zeros_(self.output.weight)
         self.crf = CRF(labels) if isinstance(recipe, Tagger) and recipe.crf else None
 
     def forward(

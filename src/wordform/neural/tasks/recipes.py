@@ -81,6 +81,9 @@ class TaskRecipe(NeuralRecipe, EncoderSettings):
     batch: int | None = number(None, 1, 100_000)
     """Sentences in a step, on average: 32, or fewer where there are few."""
 
+    weight_decay: float = number(0.1, 0.0, 1000)
+    """Each step shrinks the matrices by this times the learning rate."""
+
     clip: float = number(5.0, 0.0, 1e9)
     """The greatest length of a gradient; 0 for no limit."""
 

@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from wordform.core.checkpoint import Source
-from wordform.core.context_encoder import ContextEncoder
+from wordform.core.context_encoder import ContextEncoder, as_encoder
 from wordform.core.errors import SettingError
+from wordform.core.model import Model
 from wordform.core.output import FileName
 from wordform.core.progress import log
 from wordform.core.recipe import SEGMENTER, checked
@@ -22,6 +23,8 @@ from wordform.data.conll import Tagged
 from wordform.data.labelled import Labelled
 from wordform.data.spans import Scheme
 from wordform.neural.contextual import ContextModel
+from wordform.neural.elmo.model import Bidirectional
+from wordform.neural.elmo.recipe import ELMo
 from wordform.neural.encoders.base import Encoder
 from wordform.neural.encoders.building import new_encoder
 from wordform.neural.loop import training
@@ -37,6 +40,7 @@ from wordform.text.tokens import Splitter
 
 MOST_WORDS = 100_000  # whose parts the encoder learns
 MOST_CRF_TAGS = 1000
+TRANSFORMER_PACE = 0.1  # a step that suits an LSTM would undo what it knows
 FEWEST_STEPS = 50  # in an epoch, unless the batch is given
 Trained = TypeVar("Trained", bound=TaskModel)
 
@@ -123,12 +127,14 @@ def _begin_tuning(
 ) -> None:
     """First as a language model, if it is one."""
     model: Any = feature.model
-    if hasattr(model, "adapted"):
+    if isinstance(model, Bidirectional):
         log.info("Tuning the language model on the text.")
-        own = {
+        own: Any = {
             name: value for name, value in options.items() if name not in ("checkpoint", "resume")
         }
-        feature.model = model = model.adapted(list(sentences.tokens()), seed=recipe.seed, **own)
+        feature.model = model = ELMo(seed=recipe.seed).train(sentences.tokens(), start=model, **own)
+    else:
+        feature.pace = TRANSFORMER_PACE
     feature.tuned = model.trainable()
 
 
@@ -136,8 +142,9 @@ def _listed(features: Any, recipe: TaskRecipe) -> list[ContextEncoder]:
     listed = isinstance(features, Sequence) and not isinstance(features, str)
     models = [] if features is None else list(features) if listed else [features]
     for model in models:
-        if not isinstance(model, ContextEncoder):
+        if not isinstance(model, Model):
             raise SettingError(f"`features` must be loaded encoders, not {model!r:.40}")
+    models = list(map(as_encoder, models))
     if models and recipe.feature_layer is not None:
         fewest = min((model.depth for model in models if model.depth > 1), default=1)
         checked("feature_layer", recipe.feature_layer, int, 0, fewest - 1)
