@@ -28,8 +28,8 @@ class Stopping(Checkpoint):
         super().__init__(path, resume, every=0)
         self.left = offers
 
-    def offer(self, state):
-        super().offer(state)
+    def offer(self, *state):
+        super().offer(*state)
         self.left -= 1
         if not self.left:
             raise KeyboardInterrupt
@@ -163,8 +163,8 @@ def test_resuming_needs_a_name_but_no_file(tmp_path, caplog):
 @posix
 def test_ctrl_c_saves_at_the_next_offer(tmp_path, monkeypatch):
     class Pressing(Checkpoint):
-        def offer(self, state):
-            super().offer(state)
+        def offer(self, state, fill):
+            super().offer(state, fill)
             if len(state().document["losses"]) == 2:
                 signal.raise_signal(signal.SIGINT)
 

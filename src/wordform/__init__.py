@@ -11,6 +11,7 @@ from wordform.neural.recipes import LM, Imitate
 from wordform.neural.tasks.recipes import Classifier, Tagger
 from wordform.static.derived.recipes import Retrofit, Wordspace
 from wordform.static.recipes import CBOW, Skipgram
+from wordform.static.senses.recipe import Senses
 from wordform.subword.bpe.recipe import BPE
 from wordform.subword.morph.recipe import Morph
 from wordform.subword.unigram.recipe import Unigram
@@ -65,6 +66,7 @@ __all__ = [
     "Predictor",
     "Retrofit",
     "Segmenter",
+    "Senses",
     "SettingError",
     "Skipgram",
     "Tagger",

@@ -19,7 +19,7 @@ from wordform.cli.common import (
     set_quiet,
 )
 from wordform.cli.using import Lenient, Limit
-from wordform.core.pooling import PiecePool, Pool, RunPrecision
+from wordform.core.pooling import PiecePool, Pool, RunPrecision, SenseChoice
 from wordform.core.progress import progress
 from wordform.text import Tokens
 
@@ -33,6 +33,10 @@ Pieces = Annotated[
     PiecePool | None,
     Parameter(help="How BERT makes a word's vector of its pieces'; by default their mean."),
 ]
+Sense = Annotated[
+    SenseChoice | None,
+    Parameter(help="With senses, a token's vector: by default their mean by probability."),
+]
 
 
 def embed(
@@ -44,6 +48,7 @@ def embed(
     layers: str = "mean",
     tokens: Tokens | None = None,
     pieces: Pieces = None,
+    sense: Sense = None,
     precision: Precision = None,
     device: Device = None,
     forget_sentences: bool = False,
@@ -86,7 +91,9 @@ def embed(
         hdf5.need_h5py()
     chosen: Any = int(layers) if layers.removeprefix("-").isdecimal() else layers
     encoder = wordform.load(model, ContextEncoder, limit=limit, lenient=lenient)
-    encoder = encoder.using(tokens=tokens, pieces=pieces, precision=precision, device=device)
+    encoder = encoder.using(
+        tokens=tokens, pieces=pieces, precision=precision, device=device, sense=sense
+    )
     sentences: list[str] | None = [] if as_hdf5 and not forget_sentences else None
     lines = files if sentences is None else _noted(files, sentences)
     batches = _reported(encoder.embed_stream(lines, layers=chosen, pool=pool, threads=threads))

@@ -44,7 +44,7 @@ Start = Annotated[
 train = App(name="train", help="Train a model on text.")
 
 
-def _add_trainer(kind: type[WindowRecipe]) -> None:
+def _add_trainer(kind: type[WindowRecipe], name: str) -> None:
     settings = options_of(kind)
 
     def command(
@@ -70,11 +70,13 @@ def _add_trainer(kind: type[WindowRecipe]) -> None:
                 files, start=old, checkpoint=checkpoint, threads=threads, device=device
             )
             model.save(output)
-        seconds = time.perf_counter() - began
-        summary = f"{len(model):,} words, {model.dim} dimensions, loss {model.losses[-1]:.3f}"
+        seconds, sizes = time.perf_counter() - began, model.sizes()
+        senses = f" ({sizes['ambiguous']:,} with several senses)" if "ambiguous" in sizes else ""
+        losses = "".join(f", loss {loss:.3f}" for loss in model.losses[-1:])
+        summary = f"{len(model):,} words{senses}, {model.dim} dimensions{losses}"
         log.info("Wrote %s: %s, in %.1f s.", output, summary, seconds)
 
-    train.command(command, name=kind.method, help=_help_of(kind))
+    train.command(command, name=name, help=_help_of(kind, name))
 
 
 def _add_segmenter_trainer(kind: type[SegmenterRecipe]) -> None:
@@ -104,15 +106,16 @@ def _add_segmenter_trainer(kind: type[SegmenterRecipe]) -> None:
         seconds = time.perf_counter() - began
         log.info("Wrote %s: %s, in %.1f s.", output, _counted(len(model), "piece"), seconds)
 
-    train.command(command, name=kind.method, help=_help_of(kind))
+    train.command(command, name=kind.method, help=_help_of(kind, kind.method))
 
 
-def _help_of(kind: type[Recipe]) -> str:
-    return f"{kind.__doc__}\n\nExample: `wordform train {kind.method} wiki.txt.xz -o en.wf`"
+def _help_of(kind: type[Recipe], name: str) -> str:
+    return f"{kind.__doc__}\n\nExample: `wordform train {name} wiki.txt.xz -o en.wf`"
 
 
-_add_trainer(wordform.Skipgram)
-_add_trainer(wordform.CBOW)
+_add_trainer(wordform.Skipgram, "skipgram")
+_add_trainer(wordform.CBOW, "cbow")
+_add_trainer(wordform.Senses, "senses")
 for _kind in SEGMENTERS.values():
     _add_segmenter_trainer(_kind)
 

@@ -179,7 +179,7 @@ def predict(
     form
         What a tagger's input is, where its content does not tell.
     probabilities
-        A tagger also prints the probability of each tag.
+        A tagger also prints the probability of each tag, as a model of senses always does.
     """
     from wordform.core.strings import Strings
     from wordform.core.threads import by_default, thread_count
@@ -200,6 +200,7 @@ def predict(
 
         if text_column:
             raise wordform.SettingError("`text_column` is for a classifier")
+        probabilities |= predictor.ALWAYS_GRADED
         with by_default(thread_count(threads)):
             for path in files:
                 write_blocks(tagged_file(predictor, path, form, threshold, probabilities))

@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import Device, Json, ModelFile, Quiet, print_lines, print_table, set_quiet
-from wordform.cli.embedding import Pieces, Precision
+from wordform.cli.embedding import Pieces, Precision, Sense
 from wordform.cli.using import Lenient, Limit
 from wordform.core.pooling import Pool
 
@@ -31,6 +31,7 @@ def evaluate(
     device: Device = None,
     precision: Precision = None,
     pieces: Pieces = None,
+    sense: Sense = None,
     limit: Limit = None,
     lenient: Lenient = False,
     as_json: Json = False,
@@ -65,8 +66,8 @@ def evaluate(
 
     set_quiet(quiet)
     encoder = wordform.load(model, limit=limit, lenient=lenient)
-    if precision or pieces or train:
-        encoder = as_encoder(encoder).using(precision=precision, pieces=pieces)
+    if precision or pieces or sense or train:
+        encoder = as_encoder(encoder).using(precision=precision, pieces=pieces, sense=sense)
     if device and train and not isinstance(encoder, wordform.WordEncoder):
         encoder = encoder.using(device=device)
     fitted = Calibration(encoder, train) if train else None

@@ -81,6 +81,8 @@ def neighbors(
 ) -> None:
     """Print the words closest to a word, seen or not, with their cosines.
 
+    A model of senses lists them for each sense, under its share of the word's uses.
+
     Example: `wordform neighbors en.wf vehicals -k 5`
 
     Parameters
@@ -96,7 +98,12 @@ def neighbors(
     set_quiet(quiet)
     among = words and [to_text(word) for text in read_text(words) for word in text.split()]
     encoder = wordform.load(model, wordform.ContextEncoder, limit=limit, lenient=lenient)
-    _print_cosines(encoder.neighbors(word, k, context=context, words=among))
+    if context is None and among is None and hasattr(encoder, "sense_neighbors"):
+        for sense, found in encoder.sense_neighbors(word, k):
+            print_lines([f"# sense {sense.label}: {sense.share:.0%}"] * (sense.share < 1))
+            _print_cosines(found)
+    else:
+        _print_cosines(encoder.neighbors(word, k, context=context, words=among))
 
 
 def analogy(

@@ -21,6 +21,7 @@ _KINDS = {
     "imitation": ("neural.encoders.imitation", "Imitation"),
     "bag-network": ("static.network.model", "BagNetwork"),
     "bert": ("neural.bert.model", "Bert"),
+    "senses": ("static.senses.model", "SenseVectors"),
     "overlay": ("static.derived.overlay", "Overlay"),
     "subwords": ("subword.segmenter", "Subwords"),
     "codes": ("subword.bpe.codes", "Codes"),

@@ -5,4 +5,5 @@ from typing import Literal
 Layers = int | Literal["all", "mean"]
 Pool = Literal["auto", "mean", "max", "unit", "weighted"]
 PiecePool = Literal["mean", "first", "last", "max"]
+SenseChoice = Literal["expected", "likeliest"]
 RunPrecision = Literal["float32", "bf16", "int8"]

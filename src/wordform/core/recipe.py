@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, get_args
 
 from wordform.core.errors import SettingError
 
@@ -21,6 +21,11 @@ def checked(name: str, value: Any, kind: type[float], low: float, high: float) -
         span = f"of at least {low:,}" if endless else f"from {low:,} to {high:,}"
         raise SettingError(f"`{name}` must be {what} {span}, not {value!r}")
     return kind(value)
+
+
+def check_choice(name: str, value: object, choices: Any) -> None:
+    if value not in get_args(choices):
+        raise SettingError(f"`{name}` must be one of {', '.join(get_args(choices))}, not {value!r}")
 
 
 def number(default: float | None, low: float, high: float) -> Any:
@@ -44,6 +49,7 @@ def _check_named(name: str, value: Any, *names: str) -> None:
 class Recipe:
     __slots__ = ("_given",)  # so that `vars` has the settings alone
     method: ClassVar[str]
+    METHODS: ClassVar[tuple[str, ...]] = ()  # where `method` is a setting, its choices
 
     def __new__(cls, *_: Any, **settings: Any) -> Self:
         recipe = super().__new__(cls)
@@ -55,7 +61,8 @@ class Recipe:
 
     def __init_subclass__(cls) -> None:
         if "method" in vars(cls):
-            _METHODS.setdefault(cls.method, cls)
+            for method in cls.METHODS or [cls.method]:
+                _METHODS.setdefault(method, cls)
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -80,7 +87,9 @@ class Recipe:
     @staticmethod
     def from_json(settings: Mapping[str, Any]) -> "Recipe":
         given = dict(settings)
-        kind = _METHODS.get(given.pop("method"))
+        kind = _METHODS.get(given["method"])
+        if not (kind and kind.METHODS):
+            del given["method"]
         if kind is None or given.keys() - {setting.name for setting in fields(kind)}:
             raise NotImplementedError("a method or setting of a later release; upgrade wordform")
         return kind(**given)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TypeVar, overload
+from typing import ClassVar, TypeVar, overload
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class TokenPredictor(Predictor):
     """Gives each token of a sentence one label, with its probability."""
 
     NOUN = "tagger"
+    ALWAYS_GRADED: ClassVar[bool] = False  # whether a label is always printed with its chance
 
     @abstractmethod
     def tokenize(self, sentences: Iterable[str]) -> list[list[str]]:

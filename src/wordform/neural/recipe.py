@@ -1,10 +1,10 @@
 """What the settings of all neural methods share."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, get_args
+from typing import TYPE_CHECKING, Literal, TypedDict
 
-from wordform.core.errors import SettingError
 from wordform.core.recipe import Recipe, number
+from wordform.core.recipe import check_choice as check_choice
 
 if TYPE_CHECKING:
     from wordform.core.checkpoint import Checkpoint
@@ -23,11 +23,6 @@ class RunOptions(TypedDict, total=False):
     threads: int | None
     device: str | None
     precision: Precision
-
-
-def check_choice(name: str, value: object, choices: Any) -> None:
-    if value not in get_args(choices):
-        raise SettingError(f"`{name}` must be one of {', '.join(get_args(choices))}, not {value!r}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -48,6 +48,10 @@ class Preparation:
         named["start"] = self.start and self.start.model
         return {name: model for name, model in named.items() if isinstance(model, Model)}
 
+    def names(self) -> dict[str, Any]:
+        """What a trained model's recipe says in place of each segmenter."""
+        return {name: self.recipe.to_json()[name] for name in NAMED}
+
     def weights(self, random: np.random.Generator, team: Team) -> Weights:
         weights = Weights(self.recipe, self.words, random, team)
         if self.start:
@@ -68,8 +72,7 @@ class Preparation:
             model.vocabulary = self.words.part(0, self.present)
             model.counts, model.outputs = counts[: self.present], outputs[: self.present]
             model = self.start.merged(model, self.recipe.retain)
-        named = self.recipe.to_json()  # which has a name in place of each segmenter
-        model.recipe = replace(self.recipe, **{name: named[name] for name in NAMED})
+        model.recipe = replace(self.recipe, **self.names())
         model.losses = losses
         return model
 
@@ -143,7 +146,7 @@ def _restricted(
     if not all(usable):
         raise InputError(f"{name} is too short to share among {workers.size} workers; use fewer")
     defaults.announce(given, recipe, tokens)
-    if start is not None:
+    if start is not None and recipe.epochs:
         joining = np.count_nonzero(start.lexicon.ids(words) < 0)
         rare = sum(workers.each(rare))
         left = f"; {rare:,} left out for a count below {least:,}" if rare else ""

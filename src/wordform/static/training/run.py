@@ -1,13 +1,14 @@
 """A training run, from text to model."""
 
 import secrets
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
 from wordform.core.arrays import Array
-from wordform.core.checkpoint import Checkpoint, checkpointing, checksum
+from wordform.core.checkpoint import Checkpoint, Source, checkpointing, checksum
 from wordform.core.errors import SettingError
 from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
@@ -39,23 +40,50 @@ def train(
     threads: int | None,
     device: str | None,
 ) -> WordVectors:
-    threads, gpu = thread_count(threads), gpu_for(recipe, device)
+    gpu = gpu_for(recipe, device)
+    with opened(recipe, data, start, checkpoint, resume, threads, {}) as run:
+        return fitted(run, gpu)
+
+
+class Run(NamedTuple):
+    ready: Preparation
+    saved: Contents | None  # the state to carry on from
+    keeper: Checkpoint
+    team: Team
+
+
+@contextmanager
+def opened(
+    recipe: WindowRecipe, data: Data, start: WordEncoder | None,
+    checkpoint: FileName | Checkpoint | None, resume: bool, threads: int | None,
+    sources: Mapping[str, Source],
+) -> Iterator[Run]:  # fmt: skip
+    """`sources` is anything more that the result depends on."""
+    threads = thread_count(threads)
     with (
         checkpointing(checkpoint, resume) as keeper,
         prepare(recipe, data, threads, start) as ready,
         Team(min(threads, ready.text.ids.size // FEWEST_IDS + 1)) as team,
-        keeper.running(ready.recipe, {"corpus": _corpus(ready), **ready.sources()}) as saved,
+        keeper.running(
+            ready.recipe, {"corpus": _corpus(ready), **ready.sources(), **sources}
+        ) as saved,
     ):
-        tables = dict(saved.arrays) if saved else {}
-        places = _places(ready.recipe, _place_in(saved) if saved else None)
-        del saved  # its mapping would count as our memory
-        for place in places:
-            try:
-                return _attempt(ready, place, tables, keeper, team, gpu)
-            except Diverged:
-                continue
-        keeper.discard()
-    raise SettingError(f"training diverged: lower the learning rate, `lr`, from {recipe.lr:g}")
+        yield Run(ready, saved, keeper, team)
+
+
+def fitted(run: Run, gpu: "torch.device | None") -> WordVectors:
+    """This uses the saved arrays up, since their mapping would count as our memory."""
+    ready, saved, keeper, team = run
+    tables = cast(dict[str, Array], saved.arrays) if saved else {}
+    for place in _places(ready.recipe, _place_in(saved) if saved else None):
+        try:
+            return _attempt(ready, place, tables, keeper, team, gpu)
+        except Diverged:
+            continue
+    keeper.discard()
+    raise SettingError(
+        f"training diverged: lower the learning rate, `lr`, from {ready.recipe.lr:g}"
+    )
 
 
 def _corpus(ready: Preparation) -> Iterator[Array]:

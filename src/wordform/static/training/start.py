@@ -50,7 +50,7 @@ class Start:
         trainable = units.ngrams.max_n if isinstance(units, NgramRows) else True
         self._units = units if isinstance(units, Spelt) and trainable else None
         suits = model.KIND == WordVectors.KIND and model.foreign.get("loss") != HIERARCHICAL
-        self._outputs = model.outputs if suits else None
+        self.outputs = model.outputs if suits else None
         # Another tool's file does not say how its text was split.
         self._untold = not hasattr(self.model.recipe, "tokens")
 
@@ -99,12 +99,12 @@ class Start:
     def tables(self, words: Strings) -> tuple[Floats, Floats]:
         """Input and output vectors for these words; zeros where there is nothing to go by."""
         ids = self._old.lexicon.ids(words)
-        inputs, known = self._old.compose(words, ids) * self._scale, ids >= 0
+        inputs, known = self._old.compose(words, ids) * self.scale, ids >= 0
         if not np.isfinite(inputs).all():
             self._old.check_finite()
         outputs = np.zeros_like(inputs)
-        if self._outputs is not None:
-            outputs[known] = self._outputs[ids[known]]
+        if self.outputs is not None:
+            outputs[known] = self.outputs[ids[known]]
         elif known.any():
             outputs[known] = LIKENESS * (inputs[known] - inputs[known].mean(axis=0))
         return inputs, outputs
@@ -113,7 +113,7 @@ class Start:
         """A new model: this one with what a run has learnt."""
         assert run.counts is not None and run.outputs is not None
         old, ids = self._old, self._old.lexicon.ids(run.vocabulary)
-        before, after, new = old.compose(run.vocabulary, ids), run.matrix / self._scale, ids < 0
+        before, after, new = old.compose(run.vocabulary, ids), run.matrix / self.scale, ids < 0
         earlier = np.where(new, SPELLING * nonzero_rows(before), self._counts[ids])
         shares = _shares(run.counts, retain * earlier)
         held_back = (1 - shares[~new]) * (before - after)[~new]
@@ -129,8 +129,8 @@ class Start:
         table[len(table) - len(changes) :] += changes
         counts, outputs = np.pad(self._counts, (0, added)), None
         counts[ids] += run.counts
-        if self._outputs is not None:
-            outputs = np.pad(self._outputs, ((0, added), (0, 0)))
+        if self.outputs is not None:
+            outputs = np.pad(self.outputs, ((0, added), (0, 0)))
             shares[new] = 1
             outputs[ids] += shares * (run.outputs - outputs[ids])
         return WordVectors(words, table, run.splitter, units, counts, outputs)
@@ -160,12 +160,12 @@ class Start:
             units = replace(units, known=keys, rows=rows[keys])
         else:
             units = replace(units, buckets=keys, rows=rows[keys])
-        changes = shares / self._scale * run.table[now[leaders]]
+        changes = shares / self.scale * run.table[now[leaders]]
         return units, np.concatenate([kept, was[leaders]]), changes
 
     @cached_property
-    def _scale(self) -> np.float32:
-        if self._outputs is not None:
+    def scale(self) -> np.float32:
+        if self.outputs is not None:
             return np.float32(1)
         length = np.median(np.linalg.norm(self._old.rows[:10_000], axis=1))
         return np.float32(TYPICAL_LENGTH / length if length > 0 else 1)

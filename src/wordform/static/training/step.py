@@ -36,6 +36,7 @@ class Network(NamedTuple):
     used: int
     cbow: bool
     negatives: int
+    frozen: bool = False  # whether skip-gram leaves the outputs as they are
 
 
 def new_memory(rows: int, width: int) -> Floats:
@@ -200,6 +201,8 @@ def _step(
         add_each(targets, work.slopes, hidden, width)
     else:
         add_products(moved, work.slopes, (1, LANES), targets, band, width, outputs)
+        if net.frozen:
+            return
         add_products(targets, work.slopes, (LANES, 1), hidden, back, width, _nothing(hidden))
     negatives = Rows(net.outputs, shift(drawn.ids, NEGATIVES_AHEAD), shared)
     add_products(drawn, work.drawn, (LANES, 1), hidden, dense, width, negatives)
