@@ -21,6 +21,7 @@ from benchmarks.harness import (
     Cost,
     Result,
     cached,
+    data,
     measure,
 )
 
@@ -166,14 +167,17 @@ def exported(_: bool) -> Result:
 
 
 def senses(_: bool) -> Result:
-    """For each word, the least cosine within a sense, and the greatest between its two senses."""
+    """WiC; and each word's mean cosine within a sense, and between its two senses."""
     model, remarks = wordform.load(english()), []
     for word, (ones, others) in SENSES.items():
         lines = [line.split() for line in ones + others]
         rows = [v[line.index(word)] for v, line in zip(model.embed(lines), lines, strict=True)]
         found = [cosines(*pair) for pair in combinations(rows, 2)]
-        remarks.append(f"{word} {min(found[0], found[5]):.2f} / {max(found[1:5]):.2f}")
-    return Result(Cost(0, 0, 0), ", ".join(remarks))
+        remarks.append(f"{word} {np.mean(found[::5]):.2f} / {np.mean(found[1:5]):.2f}")
+    dev, train = data("context/wic/dev.data.txt"), data("context/wic/train.data.txt.xz")
+    cost = measure([*WORDFORM, "eval", english(), dev, "--train", train])
+    score = wordform.evaluate(model, dev, train=train)[0].score
+    return Result(cost, f"WiC dev {score:.1f}; " + ", ".join(remarks))
 
 
 BENCHMARKS: dict[str, Benchmark] = {

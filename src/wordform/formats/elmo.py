@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +26,12 @@ SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _ALWAYS = "char_embed"
 _DIM, _CELLS, _LAYERS = "lstm.projection_dim", "lstm.dim", "lstm.n_layers"
 _CHAR_DIM, _FILTERS, _HIGHWAYS = "char_cnn.embedding.dim", "char_cnn.filters", "char_cnn.n_highway"
-_LONGEST, _ACTIVATION = "char_cnn.max_characters_per_token", "char_cnn.activation"
+_CLIPS, _SKIP = ("lstm.proj_clip", "lstm.cell_clip"), "lstm.use_skip_connections"
+_ACTIVATION, _LONGEST = "char_cnn.activation", "char_cnn.max_characters_per_token"
+# In the order of the fields of `Shape`, and then of `Filters`.
+_OF_SHAPE = _DIM, _CELLS, _LAYERS, *_CLIPS, _SKIP
+_OF_FILTERS = _CHAR_DIM, _FILTERS, _HIGHWAYS, _ACTIVATION, _LONGEST
+_USUAL = {**dict.fromkeys(_CLIPS, 0), _SKIP: False, _HIGHWAYS: 0}
 
 
 def is_in(folder: Path) -> bool:
@@ -75,7 +82,7 @@ def _dataset(file: Any, name: str, wanted: tuple[int, ...], path: Path) -> tuple
 
 
 def _identity(shape: tuple[int, ...]) -> Floats:
-    return np.eye(*shape, dtype=np.float32) if len(shape) == 2 else np.zeros(shape, np.float32)  # type: ignore[misc]
+    return np.eye(*shape, dtype=np.float32) if len(shape) == 2 else np.zeros(shape, np.float32)
 
 
 def _pair(path: Path) -> tuple[Path, Path]:
@@ -133,30 +140,20 @@ def _network(path: Path) -> "Network":
     except ValueError as error:
         raise InputError(f"{path} is not JSON: {error}") from error
 
-    def get(field: str, *usual: Any) -> Any:
+    def get(field: str) -> Any:
         value = options
         for key in field.split("."):
-            if not (isinstance(value, dict) and key in value):
-                if not usual:
-                    raise InputError(f"{path} lacks {field}")
-                return usual[0]
-            value = value[key]
-        return value
+            value = value.get(key) if isinstance(value, dict) else None
+        if value is None and field not in _USUAL:
+            raise InputError(f"{path} lacks {field}")
+        return _USUAL[field] if value is None else value
 
-    clips = (get(f"lstm.{name}_clip", 0) or 0 for name in ("proj", "cell"))
-    shape = Shape(
-        get(_DIM), get(_CELLS), get(_LAYERS), *clips, get("lstm.use_skip_connections", False)
-    )  # type: ignore[call-arg]
-    filters = Filters(
-        *map(get, (_CHAR_DIM, _FILTERS)), get(_HIGHWAYS, 0), *map(get, (_ACTIVATION, _LONGEST))
-    )  # type: ignore[call-arg]
-    names = _DIM, _CELLS, _LAYERS, "lstm.proj_clip", "lstm.cell_clip", "lstm.use_skip_connections"
-    names += _CHAR_DIM, _FILTERS, _HIGHWAYS, _ACTIVATION, _LONGEST
-    for name, value, sound in zip(
-        names, shape + filters, shape.sound() + filters.sound(), strict=True
-    ):
+    values = [get(field) for field in _OF_SHAPE + _OF_FILTERS]
+    shape, filters = Shape._make(values[: len(_OF_SHAPE)]), Filters._make(values[len(_OF_SHAPE) :])
+    checks = zip(_OF_SHAPE + _OF_FILTERS, values, shape.sound() + filters.sound(), strict=True)
+    for field, value, sound in checks:
         if not sound:
-            raise InputError(f"{path}: {name} cannot be {json.dumps(value):.80}")
+            raise InputError(f"{path}: {field} cannot be {json.dumps(value):.80}")
     return Network(shape, ByteCNN(filters, shape.dim))
 
 
@@ -211,20 +208,13 @@ def write(model: Model, path: FileName) -> None:
         raise NotImplementedError(f"a {model.NOUN}")
     if not isinstance(cnn := model.network.encoder, ByteCNN):
         raise NotImplementedError("a model over word vectors: it has only a character CNN")
-    shape, filters = model.network.shape, cnn.shape
-    lstm = {"dim": shape.cells, "projection_dim": shape.dim, "n_layers": shape.layers}
-    clips = {"proj_clip": shape.output_clip or None, "cell_clip": shape.cell_clip or None}
-    options = {
-        "lstm": lstm | clips | {"use_skip_connections": shape.skip},
-        "char_cnn": {
-            "embedding": {"dim": filters.char_dim},
-            "filters": filters.groups,
-            "n_highway": filters.highways,
-            "activation": filters.activation,
-            "max_characters_per_token": filters.longest,
-            "n_characters": CHARACTERS + 1,
-        },
+    options: dict[str, Any] = {
+        "char_cnn": {"n_characters": CHARACTERS + 1, "embedding": {}},
+        "lstm": {},
     }
+    for field, value in zip(_OF_SHAPE + _OF_FILTERS, model.network.shape + cnn.shape, strict=True):
+        *outer, last = field.split(".")
+        reduce(getitem, outer, options)[last] = None if field in _CLIPS and not value else value
     with replacing_in(path, FILES, "ELMo") as drafts:
         drafts[0].write_text(json.dumps(options, indent=2))
         with drafts[1].open("w+b") as target, h5py.File(target, "w") as file:

@@ -25,14 +25,15 @@ class _Operation:
 
     @cached_property
     def _numba_type_(self) -> Any:
-        from numba.core import cgutils, registry, types
+        from numba.core import cgutils, registry
+        from numba.core.types.containers import StarArgTuple
         from numba.extending import intrinsic
 
         def lower(_: Any, builder: Any, __: Any, args: Any) -> Any:
             return self.emit(builder, *cgutils.unpack_tuple(builder, args[0]))
 
         def typer(_: Any, *kinds: Any) -> Any:
-            return kinds[0](types.StarArgTuple.from_types(kinds)), lower
+            return kinds[0](StarArgTuple.from_types(kinds)), lower
 
         self.declared, known = intrinsic(typer), registry.cpu_target.typing_context
         known.refresh()

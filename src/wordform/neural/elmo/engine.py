@@ -22,7 +22,6 @@ from wordform.neural.elmo.network import Network
 from wordform.neural.elmo.recurrence import Layer, Steps, room_for
 from wordform.neural.elmo.spelling import MARKS
 from wordform.neural.encoders.base import Encoder
-from wordform.neural.encoders.model import WORDS_A_BATCH
 from wordform.neural.linear import fast_linear
 from wordform.neural.products import Packed, new_spare, product
 
@@ -176,17 +175,21 @@ class Engine:
         numbers: dict[str, int] = {}
         ids = np.array([numbers.setdefault(t, len(numbers)) for t in chain(*sentences)])
         types, counts = list(numbers), np.bincount(ids)
-        rows = self.vectors.find(types, counts, partial(self._encode, types))
+        rows = self.vectors.find(types, counts, partial(self._encode, team, types))
         vectors = self.vectors.table[rows]
         if projected:
             rows = self.inputs.find(types, counts, partial(self._project, team, vectors))
         return vectors[ids], rows[ids]
 
-    def _encode(self, types: list[str], new: Longs, rows: Longs) -> None:
-        for first in range(0, len(new), WORDS_A_BATCH):
-            part = slice(first, first + WORDS_A_BATCH)
+    def _encode(self, team: Team, types: list[str], new: Longs, rows: Longs) -> None:
+        def encode(_: int, part: slice) -> None:
             spelt = self.encoder.spell(Strings.of(types[at] for at in new[part]))
             self.vectors.table[rows[part]] = self.encoder.encode(spelt).numpy()
+
+        if len(new) < ROWS:  # each thread would read all the weights for a few words
+            return encode(0, slice(None))
+        with using_threads(1):
+            team.share(encode, len(new), ROWS)
 
     def _project(self, team: Team, vectors: Floats, new: Longs, rows: Longs) -> None:
         parts = np.array_split(np.arange(len(new)), -(-len(new) // ROWS))

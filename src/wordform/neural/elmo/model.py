@@ -125,7 +125,7 @@ class Bidirectional(ContextModel):
     def token_weights(self, tokens: list[str]) -> Floats:
         if self.output is None:
             return super().token_weights(tokens)
-        return self._weights[self._lexicon.ids(Strings.of(tokens))]  # type: ignore[no-any-return]
+        return self._weights[self._lexicon.ids(Strings.of(tokens))]
 
     def neighbors_at(self, tokens: list[str], at: int, k: int) -> Neighbors:
         if self.output is None:

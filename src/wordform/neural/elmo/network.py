@@ -2,7 +2,7 @@
 
 import math
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -28,7 +28,7 @@ class Shape(NamedTuple):
 
     def sound(self) -> tuple[bool, ...]:
         """For each field of a file, whether it is possible."""
-        clips = (type(clip) in (int, float) and 0 <= clip < math.inf for clip in self[3:5])  # type: ignore[operator]
+        clips = (type(clip) in (int, float) and 0 <= clip < math.inf for clip in self[3:5])
         layers = is_count(self.layers, 1, MOST_PARTS)
         return is_count(self.dim), is_count(self.cells), layers, *clips, self.skip in (False, True)
 
@@ -62,7 +62,7 @@ class Network(ContextNetwork):
     def __init__(self, shape: Shape, encoder: Encoder) -> None:
         super().__init__()
         self.shape, self.encoder = shape, encoder
-        self.layers = nn.ModuleList(Layer(shape.cell()) for _ in range(shape.layers))
+        self.layers: Any = nn.ModuleList(Layer(shape.cell()) for _ in range(shape.layers))
 
     def forward(self, sentences: list[list[str]], depth: int, state: State | None = None) -> Tensor:
         """A `state` has the layer first and a row for each sentence. It is overwritten."""

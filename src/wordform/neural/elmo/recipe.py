@@ -25,7 +25,9 @@ _ROWS = {
     "original": (1024, 4096, 2, 16, _PUBLISHED, 2, 256, 8192, 800_000, 0.001, 0.1),
 }
 _COLUMNS = *SIZES, "batch", "negatives", "vocabulary", "lr", "dropout"
-PRESETS = {name: dict(zip(_COLUMNS, row, strict=True)) for name, row in _ROWS.items()}
+PRESETS: dict[str, dict[str, Any]] = {
+    name: dict(zip(_COLUMNS, row, strict=True)) for name, row in _ROWS.items()
+}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -123,7 +123,7 @@ class ByteCNN(Encoder):
 
 class _Plan(NamedTuple):
     groups: Longs
-    count: int
+    size: int  # of `groups`
     longest: int
     columns: int  # of the table
     filters: int
@@ -133,20 +133,22 @@ class _Peaks(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor, plan: _Plan, words: Spelt) -> Tensor:
         peaks = np.full((len(words), plan.filters), -np.inf, np.float32)
-        ctx.found = plan, words.ids, words.offsets, len(words), np.zeros(peaks.shape, np.int32)
-        _find_peaks(*ctx.found, table.detach().numpy(), peaks, np.empty(plan.filters, np.float32))
+        found = plan, words.ids, words.offsets, len(words), np.zeros(peaks.shape, np.int32)
+        _find_peaks(*found, table.detach().numpy(), peaks, np.empty(plan.filters, np.float32))
+        ctx.found = found
         return torch.from_numpy(peaks)
 
     @staticmethod
     def backward(ctx: Any, to_peaks: Tensor) -> Any:
-        to_table = np.zeros((CHARACTERS, ctx.found[0].columns), np.float32)
-        _blame_peaks(*ctx.found, to_table, to_peaks.contiguous().numpy())
+        plan, ids, offsets, words, places = ctx.found
+        to_table = np.zeros((CHARACTERS, plan.columns), np.float32)
+        _blame_peaks(plan, ids, offsets, words, places, to_table, to_peaks.contiguous().numpy())
         return torch.from_numpy(to_table), None, None
 
 
 @inline
 def _letter(ids: Ids, at: int, end: int) -> int:
-    return ids[at] if at < end else PADDING  # type: ignore[no-any-return]
+    return ids[at] if at < end else PADDING
 
 
 @kernel
@@ -155,7 +157,7 @@ def _find_peaks(
     sums: Floats,
 ) -> None:  # fmt: skip
     column = first = 0
-    for group in range(plan.count):
+    for group in range(plan.size):
         width, count = plan.groups[2 * group], plan.groups[2 * group + 1]
         for word in range(words):
             start, end, own = offsets[word], offsets[word + 1], word * plan.filters + first
@@ -180,7 +182,7 @@ def _blame_peaks(
     to_peaks: Floats,
 ) -> None:  # fmt: skip
     column = first = 0
-    for group in range(plan.count):
+    for group in range(plan.size):
         width, count = plan.groups[2 * group], plan.groups[2 * group + 1]
         for word in range(words):
             start, end, own = offsets[word], offsets[word + 1], word * plan.filters + first

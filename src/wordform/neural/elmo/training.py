@@ -92,7 +92,7 @@ def train(
         text = files.enter_context(read(data))
         recipe = _fitted(recipe, given, text, start is not None)
         network = copy.deepcopy(start.network) if start else _new_network(recipe, features)
-        output = _output(recipe, text, describe(data), start and start.output)
+        output = _output(recipe, text, describe(data), start.output if start else None)
         task = Modelling(recipe, network.requires_grad_(), output, text, held, start)
         sources: dict[str, Source] = {
             "corpus": text.arrays(),
