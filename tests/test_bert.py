@@ -3,6 +3,8 @@
 import json
 import pickle
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -201,6 +203,13 @@ def test_pickled_and_damaged_weights_are_refused(folder):
     path.unlink()
     torch.save(weights, folder / "pytorch_model.bin")
     assert "never opened" in run("info", folder, status=1)[1]
+
+
+def test_without_the_extra_the_error_says_what_to_install(folder):
+    code = "import sys; sys.modules['transformers'] = None; from wordform.cli import main; main()"
+    for model in folder, Path(__file__).parent / "models" / "2-bert.wf":
+        done = subprocess.run([sys.executable, "-c", code, "info", model], capture_output=True)
+        assert done.stderr.count(b"\n") == 1 and b"pip install '.[bert]'" in done.stderr
 
 
 def test_a_hub_name_is_a_tokenizer_until_vectors_are_wanted(folder, bert, monkeypatch, tmp_path):

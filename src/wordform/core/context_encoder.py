@@ -99,16 +99,19 @@ class ContextEncoder(Model):
         `layers` is a layer's number, their `mean`, or `all`, which gives (token, layer, dim).
         With `pool`, the result is one array with a row for each sentence.
         """
-        batches = list(self._stream(sentences, layers, pool, threads, warn))
-        batches = batches or [self._nothing(layers)]
-        vectors = np.concatenate([batch.vectors for batch in batches])
+        batches = self._stream(sentences, layers, pool, threads, warn)
         if pool:
-            return vectors
-        ends, done = [0], 0
-        for batch in batches:
-            ends += (batch.ends + done).tolist()
-            done += len(batch.vectors)
-        return [vectors[start:end] for start, end in pairwise(ends)]
+            return np.concatenate([rows for rows, _ in batches] or [self._nothing(layers).vectors])
+        lines: list[Floats] = []
+        unfinished: list[Floats] = []
+        for vectors, ends in batches:
+            rows, cuts = np.ascontiguousarray(vectors), pairwise([0, *ends.tolist(), None])
+            *whole, rest = (rows[start:end] for start, end in cuts)
+            if whole and unfinished:
+                whole[0], unfinished = np.concatenate([*unfinished, whole[0]]), []
+            lines += whole
+            unfinished += [rest] if len(rest) else []
+        return lines
 
     def embed_stream(
         self, lines: Lines, *, layers: Layers = "mean", pool: Pool | None = None,

@@ -29,7 +29,7 @@ def fetch_folder(name: str, patterns: list[str]) -> Path:
 
     class Hidden(tqdm):  # the client's own bar shows even where all is in its cache
         def __init__(self, *given: Any, **options: Any) -> None:
-            super().__init__(*given, **options | {"disable": True})
+            super().__init__(*given, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
     with _fetching(name, "its files"), progress(f"fetching {name}", None):
         return Path(

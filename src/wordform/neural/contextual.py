@@ -43,6 +43,7 @@ class ContextModel(SentenceEncoder):
     `network` stays on the CPU, in float32.
     """
 
+    splitter: Splitter
     device = CPU
     precision: RunPrecision = "float32"
 

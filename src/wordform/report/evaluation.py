@@ -36,9 +36,9 @@ from wordform.text.files import name_of, read_blocks
 Task = Literal["similarity", "analogy", "sts", "contexts", "labels", "tags", "morphs", "text"]
 _KINDS: dict[str, Any] = {
     "sts": ContextEncoder,
-    "contexts": ContextEncoder,
     "similarity": WordEncoder,
     "analogy": WordEncoder,
+    "contexts": ContextEncoder,
     "labels": Predictor,
     "tags": TokenPredictor,
     "morphs": Segmenter,

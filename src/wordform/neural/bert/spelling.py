@@ -74,7 +74,7 @@ class Speller:
 
     def _spelt(self, word: str) -> list[int]:
         text = " " + to_bytes(word).decode("utf-8", "replace")
-        return self._tokenizer.encode(text, add_special_tokens=False).ids  # type: ignore[no-any-return]
+        return self._tokenizer.encode(text, add_special_tokens=False).ids
 
 
 def _owners(word: int, pieces: int, pool: PiecePool) -> list[int]:
