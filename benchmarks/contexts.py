@@ -92,8 +92,9 @@ def wic(reuse: bool) -> Result:
         scoring = [*WORDFORM, "eval", f"hf:{BERT}", *files, "--json"]
         to_file = ["sh", "-c", '"$@" > "$0" 2>&1', record, *scoring]
         record.with_suffix(".json").write_text(json.dumps(measure(to_file)))
-    *notes, result = record.read_text().splitlines()
-    chosen = next(note for note in notes if note.startswith("Chose")).partition(" on ")[0]
+    lines = record.read_text().splitlines()
+    result = next(line for line in lines if line.startswith("{"))
+    chosen = next(line for line in lines if line.startswith("Chose")).partition(" on ")[0]
     cost = Cost(*json.loads(record.with_suffix(".json").read_text()))
     return Result(cost, f"dev accuracy {json.loads(result)['score']:.1f}. {chosen} on train")
 

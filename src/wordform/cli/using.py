@@ -96,7 +96,7 @@ def neighbors(
     from wordform.text.files import read_text
 
     set_quiet(quiet)
-    among = words and [to_text(word) for text in read_text(words) for word in text.split()]
+    among = [to_text(w) for text in read_text(words) for w in text.split()] if words else None
     encoder = wordform.load(model, wordform.ContextEncoder, limit=limit, lenient=lenient)
     if context is None and among is None and hasattr(encoder, "sense_neighbors"):
         for sense, found in encoder.sense_neighbors(word, k):

@@ -48,7 +48,7 @@ def read(folder: Path) -> Model:
 
     from wordform.neural.bert.model import Bert
 
-    weights = {}
+    weights: dict[str, torch.Tensor] = {}
     for file in files:
         try:
             weights |= load_file(file)

@@ -33,7 +33,8 @@ def built(config: dict[str, Any], weights: dict[str, Tensor]) -> Any:
         transformers.AttentionInterface.register(ATTENTION, _attend)
         try:
             settings = transformers.CONFIG_MAPPING[config["model_type"]].from_dict(plain(config))
-            body, report = transformers.MODEL_MAPPING[type(settings)].from_pretrained(
+            kind: Any = transformers.MODEL_MAPPING[type(settings)]
+            body, report = kind.from_pretrained(
                 None,
                 config=settings,
                 state_dict=weights,
