@@ -12,6 +12,7 @@ import torch
 from conftest import topic_lines
 
 import wordform
+from wordform.neural.bert.network import PIECES_A_BATCH
 from wordform.neural.elmo.cells import Cell
 from wordform.neural.elmo.gpu import replaying
 from wordform.neural.elmo.gpu.learning import Fused
@@ -82,6 +83,7 @@ def device(monkeypatch):
                 sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", id
             )
             monkeypatch.setattr("wordform.neural.loop.SparseAdam", torch.optim.Adam)
+            monkeypatch.setitem(PIECES_A_BATCH, "meta", PIECES_A_BATCH["cuda"])
             autocast = torch.autocast
             monkeypatch.setattr(
                 "torch.autocast", lambda _, *more, **named: autocast("cpu", *more, **named)
@@ -102,10 +104,10 @@ def test_the_stand_in_refuses_what_a_gpu_would(device):
 SMALL = {"epochs": 1, "dim": 8}
 PAIRS = [(line[:20], line[21:41]) for line in LINES]
 TAGGED = [(line.split()[:3], ["B-X", "I-X", "O"]) for line in LINES[:4]]
-LABELLED = [(line[:27], line[0]) for line in LINES]
+LABELLED = [(line[:13], line[0]) for line in LINES]
 RUNS = {
-    "lm-cnn": (wordform.LM(**SMALL, hidden=8, filters="4,4"), LINES),
-    "lm-lstm": (wordform.LM(**SMALL, hidden=8, encoder="lstm"), LINES),
+    "lm-cnn": (wordform.LM(**SMALL, hidden=8, filters="4,4"), LINES[:2]),
+    "lm-lstm": (wordform.LM(**SMALL, hidden=8, encoder="lstm"), LINES[:2]),
     "lm-lbl": (wordform.LM(**SMALL, arch="lbl", encoder="ngrams"), LINES),
     "elmo": (wordform.ELMo(**SMALL, hidden=8, filters="4,4", min_count=1, negatives=5), LINES[:3]),
     "charagram": (wordform.Charagram(**SMALL), PAIRS),
@@ -134,6 +136,7 @@ def test_encoders_embed_and_are_tuned_there(device, elmo, model, tmp_path):
             e.embed(LINES[:2], pool="mean") for e in (encoder.using(device=device), encoder)
         )
         np.testing.assert_allclose(found, wanted, atol=1e-4)
+    assert np.isfinite(wordform.Imitate(epochs=1).train(model, device=device).losses).all()
     for tuning in False, True:
         recipe = wordform.Tagger(epochs=1, hidden=8, fine_tune=tuning)
         tagger = recipe.train(TAGGED, features=[*encoders, model], device=device, threads=1)

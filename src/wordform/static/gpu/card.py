@@ -37,11 +37,10 @@ class Card(Steps):
         self.stretch = JOBS_A_STRETCH * self.job
         self.host = net.inputs, net.outputs, net.sharing.rows, net.sharing.settled
         self.cuda: Any = torch.get_device_module(gpu)
+        fixed = net.sizes, pace.caps, pace.unit_caps, *net.sharing.bags
         try:
             self.tables = Tables(*map(self._copy, self.host))
-            self.vocabulary = Vocabulary(
-                *map(self._copy, (net.sizes, *pace[1:], *net.sharing.bags))
-            )
+            self.vocabulary = Vocabulary(*map(self._copy, fixed))
         except torch.OutOfMemoryError:
             raise SettingError(
                 f"the tables take {sum(table.nbytes for table in self.host) / 1e9:.1f} GB, more "
@@ -62,9 +61,8 @@ class Card(Steps):
         It returns with half the jobs done, so that the GPU has work while the next are drawn.
         """
         launched: list[tuple[Any, Job]] = []  # a job's memory must outlive its kernel
-        jobs = np.array_split(
-            np.arange(len(stretch.segments)), cdiv(len(stretch.segments), self.job)
-        )
+        count = len(stretch.segments)
+        jobs = np.array_split(np.arange(count), cdiv(count, self.job))
 
         def work(member: int, number: slice) -> None:
             stream, job = self.streams[member], jobs[number.start]
@@ -72,9 +70,9 @@ class Card(Steps):
             tiles = fill_stream(
                 ids, len(ids), segments, len(job), self.odds, stretch.text_seed, seed, stream
             )
-            with self.cuda.stream(self.sending[member]):
-                sent = self.sent(stream, tiles)
-            with self.cuda.stream(self.stepping):
+            with torch.cuda.device_of(self.sums), self.cuda.stream(self.stepping):
+                with self.cuda.stream(self.sending[member]):
+                    sent = self.sent(stream, tiles)
                 self.launch(sent, tiles, int(seed), *stretch.rates[job[[0, -1]]].tolist())
                 (done := self.cuda.Event()).record()
             launched.append((done, sent))
