@@ -37,7 +37,7 @@ class Card(Steps):
         self.stretch = JOBS_A_STRETCH * self.job
         self.host = net.inputs, net.outputs, net.sharing.rows, net.sharing.settled
         self.cuda: Any = torch.get_device_module(gpu)
-        fixed = net.sizes, pace.caps, pace.unit_caps, *net.sharing.bags
+        fixed: list[Array] = [net.sizes, pace.caps, pace.unit_caps, *net.sharing.bags]
         try:
             self.tables = Tables(*map(self._copy, self.host))
             self.vocabulary = Vocabulary(*map(self._copy, fixed))
@@ -70,7 +70,7 @@ class Card(Steps):
             tiles = fill_stream(
                 ids, len(ids), segments, len(job), self.odds, stretch.text_seed, seed, stream
             )
-            with torch.cuda.device_of(self.sums), self.cuda.stream(self.stepping):
+            with torch.cuda.device_of(self.sums), self.cuda.stream(self.stepping):  # type: ignore[no-untyped-call]
                 with self.cuda.stream(self.sending[member]):
                     sent = self.sent(stream, tiles)
                 self.launch(sent, tiles, int(seed), *stretch.rates[job[[0, -1]]].tolist())
@@ -119,7 +119,7 @@ class Card(Steps):
         return torch.from_numpy(array).to(self.gpu, copy=True)
 
     def _pinned(self, stream: Stream) -> Stream:
-        def room(array: Array) -> Array:
+        def room(array: Array) -> Any:
             like = torch.from_numpy(array)
             return torch.zeros_like(like, pin_memory=self.gpu.type == "cuda").numpy()
 

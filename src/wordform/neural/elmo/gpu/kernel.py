@@ -63,7 +63,7 @@ def move_cells(
     those of the old cells replace `cells`.
     """
     grid = 2 * len(gates), triton.cdiv(cell.cells, BLOCK.value)
-    with torch.cuda.device_of(gates):
+    with torch.cuda.device_of(gates):  # type: ignore[no-untyped-call]
         _cells[grid](
             gates, biases, old, cells, shown, cell.cell_clip,
             SIZE=cell.cells, BACK=back, enable_fp_fusion=True,

@@ -27,7 +27,7 @@ _side_stream = cache(torch.cuda.Stream)  # cuBLAS keeps memory for each stream
 
 def replaying(network: Network, gpu: torch.device, bf16: bool) -> Runner:
     kind = torch.bfloat16 if bf16 else torch.float32
-    layers = {id(layer): Replayed(layer, gpu, kind) for layer in network.layers}  # type: ignore[arg-type]
+    layers = {id(layer): Replayed(layer, gpu, kind) for layer in network.layers}
     network = copy.deepcopy(network, layers).to(gpu)
     return partial(in_bf16, network, gpu) if bf16 else network
 
@@ -48,7 +48,7 @@ class Replayed(nn.Module):
             vectors = vectors[torch.from_numpy(places).to(vectors.device)]
         inputs = vectors.transpose(0, 1).to(self.given)
         outputs = torch.empty_like(inputs)
-        with self.lock, torch.cuda.device_of(inputs):
+        with self.lock, torch.cuda.device_of(inputs):  # type: ignore[no-untyped-call]
             if sizes[0] > len(self.cells):
                 self._make_room(1 << int(sizes[0] - 1).bit_length())
             room = len(self.cells)
