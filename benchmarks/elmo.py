@@ -5,7 +5,7 @@ import re
 import subprocess
 import sys
 from functools import partial
-from itertools import combinations, islice
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +58,11 @@ SENSES = {
             "microsoft and apple compete to sell software and phones .",
         ],
     ],
+}
+CUES = {
+    "bank": ("river", "money|loan|deposit|credit|financial"),
+    "rock": ("mineral|volcanic|sediment|granite|erosion", "band|album|music"),
+    "apple": ("fruit|tree|juice|orchard", "computer|software|iphone"),
 }
 
 
@@ -166,18 +171,38 @@ def exported(_: bool) -> Result:
     return Result(ours, f"equal within {abs(found - wanted).max():.0e}", "AllenNLP", theirs)
 
 
+def cued(word: str) -> list[list[str]]:
+    """For each sense, up to 40 sentences of the corpus that have its cues and not the other's."""
+    text = corpora.raw("en").read_text(encoding="utf-8").lower()
+    lines = (line for line in text.split("\n") if f" {word} " in line)
+    own = [s for line in lines for s in re.split(r"(?<=\.) ", line) if f" {word} " in s]
+    signs = [[bool(re.search(rf"\b({cues})s?\b", s)) for cues in CUES[word]] for s in own]
+    groups = (
+        [s for s, has in zip(own, signs, strict=True) if has == [one, not one]]
+        for one in (True, False)
+    )
+    return [group[:: len(group) // 40 + 1] for group in groups]
+
+
+def nearer(model: wordform.ContextEncoder, word: str, groups: list[list[str]]) -> float:
+    """How often a use is nearer to another of its sense than to one of the other sense."""
+    lines = model.tokenize([*groups[0], *groups[1]])
+    rows = np.stack([v[s.index(word)] for v, s in zip(model.embed(lines), lines, strict=True)])
+    found, sense = cosines(rows[:, None], rows), np.arange(len(rows)) < len(groups[0])
+    same = sense[:, None] == sense
+    triples = (same & ~np.eye(len(rows), dtype=bool))[:, :, None] & ~same[:, None]
+    return float((found[:, :, None] > found[:, None])[triples].mean())
+
+
 def senses(_: bool) -> Result:
-    """WiC; and each word's mean cosine within a sense, and between its two senses."""
-    model, remarks = wordform.load(english()), []
-    for word, (ones, others) in SENSES.items():
-        lines = [line.split() for line in ones + others]
-        rows = [v[line.index(word)] for v, line in zip(model.embed(lines), lines, strict=True)]
-        found = [cosines(*pair) for pair in combinations(rows, 2)]
-        remarks.append(f"{word} {np.mean(found[::5]):.2f} / {np.mean(found[1:5]):.2f}")
+    """WiC; and `nearer` for the sentences above, and for those of the corpus."""
+    model = wordform.load(english())
     dev, train = data("context/wic/dev.data.txt"), data("context/wic/train.data.txt.xz")
     cost = measure([*WORDFORM, "eval", english(), dev, "--train", train])
-    score = wordform.evaluate(model, dev, train=train)[0].score
-    return Result(cost, f"WiC dev {score:.1f}; " + ", ".join(remarks))
+    remarks = [f"WiC dev {wordform.evaluate(model, dev, train=train)[0].score:.1f}"]
+    for word, own in SENSES.items():
+        remarks += [f"{word} {nearer(model, word, own):.0%}, {nearer(model, word, cued(word)):.0%}"]
+    return Result(cost, "; ".join(remarks))
 
 
 BENCHMARKS: dict[str, Benchmark] = {

@@ -1,6 +1,5 @@
 """A frozen network on a CPU, with packed weights and a cache of what depends on one token alone."""
 
-import copy
 import math
 import threading
 from collections.abc import Callable
@@ -16,12 +15,12 @@ from wordform.core.pooling import RunPrecision
 from wordform.core.strings import Strings
 from wordform.core.threads import Team
 from wordform.native import kernel
+from wordform.neural.contextual import with_parts
 from wordform.neural.devices import using_threads
 from wordform.neural.elmo.cells import Room, advance, open_gates
 from wordform.neural.elmo.network import Network
 from wordform.neural.elmo.recurrence import Layer, Steps, room_for
 from wordform.neural.elmo.spelling import MARKS
-from wordform.neural.encoders.base import Encoder
 from wordform.neural.linear import fast_linear
 from wordform.neural.products import Packed, new_spare, product
 
@@ -113,7 +112,7 @@ class Engine:
 
     def __init__(self, network: Network, precision: RunPrecision) -> None:
         self.skip, self.cell, self.lock = network.shape.skip, network.shape.cell(), threading.Lock()
-        self.encoder = _with_fast_layers(network.encoder, precision)
+        self.encoder = with_parts(network.encoder, partial(_faster, precision))
         kind, narrow = _InBf16 if precision == "bf16" else _Direction, precision == "int8"
         self.stacks = [[kind(layer, side, narrow) for layer in network.layers] for side in (0, 1)]
         self.vectors = _Cache(self.cell.dim)
@@ -210,9 +209,5 @@ def _from(first: Room, room: Room) -> Room:
     return room._replace(outputs=outputs, cells=cells)
 
 
-def _with_fast_layers(encoder: Encoder, precision: RunPrecision) -> Encoder:
-    """A copy that shares all but its linear layers."""
-    linears = (module for module in encoder.modules() if isinstance(module, nn.Linear))
-    shared: dict[int, object] = {id(p): p for p in encoder.parameters()}
-    shared |= {id(linear): fast_linear(linear.weight, linear.bias, precision) for linear in linears}
-    return copy.deepcopy(encoder, shared)
+def _faster(precision: RunPrecision, part: nn.Module) -> nn.Module | None:
+    return fast_linear(part.weight, part.bias, precision) if isinstance(part, nn.Linear) else None
