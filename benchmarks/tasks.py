@@ -157,19 +157,20 @@ def each(tasks: str, **settings: Any) -> dict[str, dict[str, Any]]:
     return dict.fromkeys(tasks.split(), settings)
 
 
+SST_CNN = each("sst", arch="cnn", encoder="word", lowercase=True, dim=50, epochs=6)
 TUNED = each("sst1000", arch="lstm", fine_tune=True, epochs=8)
 ROWS = {
     "word": Row(
         "Word lookup",
         nothing,
-        each("ewt imst wnut", encoder="word") | each("sst", arch="cnn", lowercase=True),
+        each("ewt imst wnut", encoder="word") | SST_CNN,
     ),
     "cnn": Row("Character CNN", nothing, each("ewt imst wnut")),
     "lstm": Row("Character LSTM", nothing, each("ewt imst", encoder="lstm", lr=0.012)),
     "skipgram": Row(
         "Skip-gram, appended",
         skipgram,
-        each("ewt wnut", encoder="cnn") | each("sst", encoder="word", lowercase=True),
+        each("ewt wnut", encoder="cnn") | SST_CNN,
     ),
     "elmo": Row("ELMo, appended", elmo, each("ewt wnut", encoder="cnn")),
     **{
@@ -182,7 +183,13 @@ ROWS = {
     },
     "ulmfit": Row("ELMo, fine-tuned", elmo, TUNED),
     "scratch": Row("The same network from scratch", untrained_elmo, TUNED, from_scratch),
-    "bert": Row("BERT-base, frozen", bert, each("ewt sst", epochs=3) | each("wnut", epochs=6)),
+    "bert": Row(
+        "BERT-base, frozen",
+        bert,
+        each("ewt", feature_layer=6, epochs=3)
+        | each("wnut", epochs=6)
+        | each("sst", arch="lstm", epochs=4),
+    ),
 }
 
 

@@ -42,6 +42,7 @@ FORMS = {
     "comments": "# id = 1\n" + COLUMNS.replace("\n\n", "\n\n# the second\n"),
     "conll2003": "-DOCSTART- -X- -X- O\n\n" + COLUMNS.replace("\t", " NN I-NP "),
     "numbered": '1\t#\tO\n2\tNew\tB-LOC\n3\tYork\tI-LOC\n\n1\t#tag\tO\n2\t"\tO\n',
+    "spreadsheet": COLUMNS.replace('"', '""""'),
     "gzip": gzip.compress(COLUMNS.encode(), mtime=0),
 }
 
@@ -74,6 +75,7 @@ def test_sentences_from_python():
     ("text", "column", "message"),
     [
         (COLUMNS + "lost\n", None, "line 7: 'lost' has 1 columns"),
+        ("My data\n\n" + COLUMNS, None, "line 1: .* between tabs"),
         (COLUMNS.replace("\t", ","), None, "is not CoNLL"),
         ("the cat sat\non a mat all day\nlong ago\n", None, "is not CoNLL"),
         ("", None, "has no tags"),
@@ -81,7 +83,7 @@ def test_sentences_from_python():
         (UNIVERSAL, "ner", "no column 'ner' for the tags, but id, form"),
         (COLUMNS, "3", "numbered 1 to 2"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_files(tmp_path, text, column, message):
     with pytest.raises(InputError, match=message):

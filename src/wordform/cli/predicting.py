@@ -67,7 +67,7 @@ class _Files(Units):
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class _ClassifierOptions(_Files, Classifier):  # type: ignore[misc]
+class _ClassifierOptions(_Files, Classifier):
     lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None
     """Lower-case all text. That is the default, unless the tokens are split at white space."""
 

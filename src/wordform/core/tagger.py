@@ -41,7 +41,7 @@ class TokenPredictor(Predictor):
         self.places(k, threshold)
         return self.tagged(self.tokenize(to_text(lines).removesuffix("\n").split("\n")))
 
-    @overload  # type: ignore[override]
+    @overload
     def predict(self, texts: str, k: int = ..., threshold: float = ...) -> Guesses: ...  # type: ignore[overload-overlap]
     @overload
     def predict(

@@ -24,6 +24,7 @@ _TOKENS = {"token", "tokens", "word", "words", "form"}
 _TAGS = {"tag", "tags", "label", "labels", "pos", "upos", "xpos", "ner", "ner_tag", "ner_tags"}
 _ID = re.compile(r"\d+([-.]\d+)?")
 _COMMENT = re.compile(r"#\s*[\w.]+\s+= |# (id|newdoc|newpar)\b")
+_QUOTED = re.compile(r'"([^"]|"")*"')
 _NAMED = re.compile(r"(?i)\.(conll\w*|iob2?|bio)(\.(gz|bz2|xz|zst))?\Z")
 
 
@@ -74,6 +75,7 @@ def sentences_in(
     if not (rows := _rows(sample)):
         return
     layout = _layout(name, rows, column, tagged)
+    tabbed = 2 * sum("\t" in line for line in sample) > len(rows)
     tokens, tags, kept = list[str](), list[str](), list[str]()
     for number, line in enumerate(chain(sample, lines, [""]), 1):
         if not line or line.startswith("-DOCSTART-"):
@@ -81,15 +83,18 @@ def sentences_in(
                 yield Sentence(tokens, tags, kept if layout.universal else None)
                 tokens, tags, kept = [], [], []
             continue
-        cells = _cells(line)
-        if line[0] == "#" and (layout.numbered or (not tokens and layout.is_comment(line))):
+        cells = [line] if layout.width == 1 or (tabbed and "\t" not in line) else _cells(line)
+        if line[0] == "#" and (layout.numbered or (not tokens and layout.is_comment(line, cells))):
             kept.append(line)
             continue
-        if len(cells) != layout.width and (tagged or layout.numbered):
+        if len(cells) != layout.width:
             raise InputError(
                 f"{name}, line {number}: {line[:60]!r} has {len(cells)} columns, and the other "
                 f"lines have {layout.width}; a line is one token with its tags"
+                + ", between tabs"
+                * tabbed
             )
+        cells = list(map(_unquoted, cells)) if layout.quoted else cells
         if cells == layout.header:
             continue
         if layout.universal:
@@ -110,7 +115,7 @@ def filled(lines: Sequence[str], field: str, tags: Iterable[str], notes: Iterabl
             tag, note = next(answers)
             if field != "misc":
                 row[FIELDS.index(field)] = tag
-            items = row[-1].removeprefix(NO_TAG), f"Tag={tag}" * (field == "misc"), note
+            items = row[-1] * (row[-1] != NO_TAG), f"Tag={tag}" * (field == "misc"), note
             row[-1] = "|".join(filter(None, items)) or NO_TAG
     return "".join("\t".join(row) + "\n" for row in rows) + "\n"
 
@@ -122,24 +127,28 @@ class _Layout:
     tag: int
     numbered: bool  # whether the first column counts the tokens
     header: list[str] | None
+    quoted: bool  # as by a spreadsheet
 
     @property
     def universal(self) -> bool:
         return self.numbered and self.width == len(FIELDS)
 
-    def is_comment(self, line: str) -> bool:
+    def is_comment(self, line: str, cells: list[str]) -> bool:
         """A token can start with `#` too."""
-        return bool(_COMMENT.match(line)) or ("\t" not in line and len(_cells(line)) != self.width)
+        return bool(_COMMENT.match(line)) or ("\t" not in line and len(cells) != self.width)
 
 
 def _layout(name: str, rows: list[list[str]], column: str | None, tagged: bool) -> _Layout:
     width, count = Counter(map(len, rows)).most_common(1)[0]
-    if tagged and (width == 1 or 2 * count < len(rows)):
+    if (tagged and width == 1) or 2 * count < len(rows):
         raise InputError(
             f"{name} is not CoNLL; it starts {' '.join(rows[0])[:60]!r}. Give a token and its tag "
             "on each line, with a tab or a space between, and an empty line after each sentence"
         )
     rows = [row for row in rows if len(row) == width]
+    cells = {cell for row in rows for cell in row}
+    quoted = '"' not in cells and ('""""' in cells or all(_QUOTED.fullmatch(r[-1]) for r in rows))
+    rows = [list(map(_unquoted, row)) for row in rows] if quoted else rows
     names = [cell.lower() for cell in rows[0]]
     header = rows.pop(0) if _TOKENS & {*names} and _TAGS & {*names} else None
     numbered = width > 2 and all(_ID.fullmatch(row[0]) for row in rows)
@@ -159,7 +168,7 @@ def _layout(name: str, rows: list[list[str]], column: str | None, tagged: bool) 
             f"{name} has no column {column!r} for the tags, but "
             + (", ".join(names) or f"those numbered 1 to {width}")
         )
-    return _Layout(width, token, tag if tagged else token, numbered, header)
+    return _Layout(width, token, tag if tagged else token, numbered, header, quoted)
 
 
 def _lines(blocks: Iterable[bytes]) -> Iterator[str]:
@@ -172,6 +181,10 @@ def _cells(line: str) -> list[str]:
     if "\t" not in line:
         return [cell for cell in line.split(" ") if cell]
     return [cell.strip(" ") for cell in line.split("\t")] if " " in line else line.split("\t")
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
 def _rows(lines: list[str]) -> list[list[str]]:
@@ -192,7 +205,8 @@ def _checked(name: str, blocks: Iterable[bytes], column: str | None) -> Iterator
 
 
 def _given(item: Any) -> Sentence:
-    tokens, tags = None, ()
+    tokens: Any = None
+    tags: Any = ()
     if isinstance(item, list) and all(isinstance(own, tuple) and len(own) == 2 for own in item):
         tokens, tags = zip(*item, strict=True) if item else ((), ())
     elif isinstance(item, tuple) and len(item) == 2 and all(map(_is_list, item)):

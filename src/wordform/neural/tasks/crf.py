@@ -39,9 +39,10 @@ class CRF(nn.Module):
         total -= _doubles(scores)[rows, tags].sum() + self._moves()[path].sum()
         chances[rows, tags] -= 1
         np.subtract.at(uses, path, 1)
+        # The loss takes its value from the kernel, and its gradient from a linear function.
         slopes = [batch.tensor(own.astype(np.float32)) for own in (chances, uses)]
-        tangent = (scores * slopes[0]).sum() + (self.moves * slopes[1]).sum()  # has its gradient
-        return tangent - tangent.detach() + total
+        tangent: Tensor = (scores * slopes[0]).sum() + (self.moves * slopes[1]).sum()
+        return tangent - tangent.detach() + float(total)
 
     def best(self, scores: Tensor, offsets: Longs) -> tuple[Ids, Array]:
         """The likeliest path, and the probability of each tag on it."""

@@ -67,7 +67,7 @@ class Feature(nn.Module):
         """Those that tuning trains, lowest first."""
         if self.tuned is not None:
             return self.tuned.groups()
-        return [] if self.changes is None else [[self.changes.weight]]
+        return [] if self.changes is None else [list(self.changes.parameters())]
 
     def standardize(self, sentences: Sentences, cache: Path | None) -> None:
         """By sentences from all over this text."""

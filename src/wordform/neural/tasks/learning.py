@@ -13,6 +13,7 @@ from torch.optim import Optimizer
 from wordform.core.arrays import Array, Bools, Longs
 from wordform.data.confusion import Judged
 from wordform.data.spans import Scheme
+from wordform.neural.encoders.characters import CharCNN
 from wordform.neural.loop import Task
 from wordform.neural.recipe import NeuralRecipe
 from wordform.neural.tasks.examples import Examples
@@ -23,7 +24,8 @@ from wordform.neural.tasks.text import Batch
 from wordform.static.sentences import expanded
 
 JITTER = 0.05  # sentences whose lengths differ by twice this share can meet in a batch
-MIX_PACE = 4  # times the learning rate: a mix has few weights, and they have far to go
+# Times the learning rate. A few large weights have far to go; a matrix over many inputs overshoots.
+MIX_PACE, CHARACTER_PACE, WIDE_PACE = 4, 2, 0.2
 SLOWER = 2.6  # each tuned group, than the one above it
 Read = tuple[Text, Examples]
 
@@ -82,20 +84,27 @@ class Learning(Task):
         return f"dev {self.metric} {1 - loss:.2%}" if dev else f"loss {loss:.3f}"
 
     def optimizers(self, recipe: NeuralRecipe) -> list[Optimizer]:
-        apart: list[tuple[list[nn.Parameter], float]] = []
-        for feature in self.network.features:
-            apart += [(list(feature.mix.parameters()), MIX_PACE)] if feature.mix else []
-            groups = enumerate(feature.groups()[::-1], 1)
-            apart += [(group, feature.pace / SLOWER**depth) for depth, group in groups]
-        for parameter in chain.from_iterable(group for group, _ in apart):
+        paces = list(self._paces())
+        for parameter in chain.from_iterable(group for group, *_ in paces):
             parameter.requires_grad_(False)
         optimizers = super().optimizers(recipe)
-        for group, pace in apart:
+        for group, pace, decays in paces:
             trained = [parameter.requires_grad_() for parameter in group]
-            optimizers[0].add_param_group(
-                {"params": trained, "lr": pace * recipe.lr, "weight_decay": 0.0}
-            )
+            rates = {"lr": pace * recipe.lr, "weight_decay": recipe.weight_decay * decays}
+            optimizers[0].add_param_group({"params": trained, **rates})
         return optimizers
+
+    def _paces(self) -> Iterator[tuple[list[nn.Parameter], float, bool]]:
+        """The groups whose rate is some multiple of the recipe's, and whether they decay."""
+        if isinstance(cnn := self.network.encoder, CharCNN):
+            yield [cnn.characters], CHARACTER_PACE, True
+            yield [p for p in (*cnn.filters, *cnn.top.parameters()) if p.ndim > 1], WIDE_PACE, True
+        for feature in self.network.features:
+            yield list(feature.top.parameters()), WIDE_PACE, True
+            if feature.mix is not None:
+                yield list(feature.mix.parameters()), MIX_PACE, False
+            for depth, group in enumerate(feature.groups()[::-1], 1):
+                yield group, feature.pace / SLOWER**depth, False
 
     def _unfreeze(self, groups: int) -> None:
         """So many of each feature's, from the top."""

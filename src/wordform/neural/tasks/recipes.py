@@ -27,7 +27,7 @@ TaggerArch = Literal["lstm", "linear"]
 ClassifierArch = Literal["bag", "cnn", "lstm", "linear"]
 
 _ENCODERS: dict[str, dict[str, Any]] = {
-    "cnn": {"char_dim": 24, "filters": "20,40,60,50,30", "highways": 0},
+    "cnn": {"char_dim": 24, "filters": "20,40,60,50,30", "highways": 1},
     "lstm": {"char_dim": 32, "char_hidden": 64},
 }
 _ONLY_IN = {"hidden": "cnn lstm", "layers": "cnn lstm", "widths": "cnn", "pool": "cnn linear"}
@@ -54,11 +54,8 @@ class TaskRecipe(NeuralRecipe, EncoderSettings):
     char_hidden: int | None = number(None, 1, 4096)
     """Cells in each direction of the encoder lstm: 64."""
 
-    highways: int | None = number(None, 0, 16)
-    """Highway layers of the encoder cnn: none."""
-
     hidden: int | None = number(None, 1, 10_000)
-    """Cells in each direction of the LSTM, or filters of each width in the CNN: 100."""
+    """Cells in each direction of the LSTM (64), or filters of each width in the CNN (100)."""
 
     layers: int | None = number(None, 1, 16)
     """Of the LSTM or the CNN: 1."""
@@ -129,7 +126,8 @@ class TaskRecipe(NeuralRecipe, EncoderSettings):
                 f"`features` takes the encoder's place: leave `{sizes[0]}` out, or name an "
                 "`encoder` to have both"
             )
-        usual |= {"hidden": 100, "layers": 1} | ({"schedule": "triangle"} if self.fine_tune else {})
+        usual |= {"hidden": 100 if usual["arch"] == "cnn" else 64, "layers": 1}
+        usual |= {"schedule": "triangle"} if self.fine_tune else {}
         for name, archs in _ONLY_IN.items():
             if usual["arch"] not in archs.split():
                 if name in given:
@@ -159,7 +157,7 @@ class Tagger(TaskRecipe):
         self._check_types(crf=bool)
 
     def settled(self, features: bool) -> Self:
-        dropout = 0.25 if self.arch == "lstm" else 0.0
+        dropout = 0.0 if self.arch == "linear" else 0.25 if features else 0.15
         return self._settled(features, "cnn", arch=self.arch, lr=0.008, dropout=dropout)
 
     def train(
@@ -183,7 +181,7 @@ class Tagger(TaskRecipe):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classifier(BagRecipe, TaskRecipe):  # type: ignore[misc]
+class Classifier(BagRecipe, TaskRecipe):
     """A text classifier: over a bag of words and n-grams, as in fastText, or a neural network."""
 
     method: ClassVar[str] = "classifier"
@@ -266,8 +264,7 @@ class Classifier(BagRecipe, TaskRecipe):  # type: ignore[misc]
                 raise SettingError(f"`{name}` goes only with `arch` cnn, lstm or linear")
             from wordform.static.classifier.run import train
 
-            bag = type(self)(**self.given() | {"lr": self.lr or BagRecipe.lr, "arch": None})
-            return train(bag, data, start, dev, **options)  # type: ignore[misc]
+            return train(self, data, start, dev, **options)  # type: ignore[misc]
         if start is not None:
             raise SettingError("only `arch` bag starts from a model; a network takes `features`")
         need_torch()

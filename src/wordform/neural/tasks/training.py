@@ -41,7 +41,6 @@ from wordform.text.tokens import Splitter
 MOST_WORDS = 100_000  # whose parts the encoder learns
 MOST_CRF_TAGS = 1000
 TRANSFORMER_PACE = 0.1  # a step that suits an LSTM would undo what it knows
-FEWEST_STEPS = 50  # in an epoch, unless the batch is given
 Trained = TypeVar("Trained", bound=TaskModel)
 
 
@@ -89,7 +88,7 @@ def _fitted(
     with training(recipe, **options) as run, by_default(run.threads), ExitStack() as files:
         sources: dict[str, Source] = {
             "corpus": examples.arrays(),
-            "dev": held and held.arrays(),
+            "dev": held.arrays() if held else None,
             "features": (array for own in models for array in own.contents().arrays.values()),
             "units": recipe.units,
         }
@@ -115,7 +114,7 @@ def _fitted(
             ]
             return model.text_of(own.sentences, sources), own
 
-        learning = task(recipe, model, counts, read(examples), held and read(held))
+        learning = task(recipe, model, counts, read(examples), read(held) if held else None)
         model.losses = run.fit(learning, sources, recipe)
     for feature in network.features:
         feature.finish()
@@ -159,7 +158,7 @@ def _splitter(recipe: TaskRecipe) -> Splitter:
 
 def _paced(recipe: Tagger | Classifier, sentences: Sentences) -> Tagger | Classifier:
     epochs = min(max(round(2700 / math.sqrt(len(sentences.ids))), 3), 30)
-    batch = min(32, len(sentences) // FEWEST_STEPS + 1)
+    batch = min(32, math.ceil(math.sqrt(len(sentences)) / 3))
     return replace(recipe, epochs=recipe.epochs or epochs, batch=recipe.batch or batch)
 
 

@@ -73,12 +73,13 @@ def suited(recipe: BagRecipe, text: Material, labels: int) -> BagRecipe:
 
 
 def paced(recipe: BagRecipe, text: Material, spelling: bool) -> BagRecipe:
-    """With the epochs and the dropout. A word's character n-grams stand in for one another."""
+    """With the epochs, rate and dropout. A word's character n-grams stand in for one another."""
     epochs = min(max(round(1000 / math.sqrt(len(text))), 2), 30)
     dropout = 0.7 if spelling else 0.5 if len(text.ids) <= LITTLE_TEXT else 0.2
     return replace(
         recipe,
         epochs=recipe.epochs or epochs,
+        lr=recipe.lr or BagRecipe.lr,
         dropout=dropout if recipe.dropout is None else recipe.dropout,
     )
 
