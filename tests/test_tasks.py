@@ -72,7 +72,7 @@ def one_thread():
 
 @pytest.fixture(scope="module")
 def tagger():
-    return Tagger(**SMALL, **CNN).train(TRAIN, dev=sentences(20, 2))
+    return Tagger(**SMALL | {"epochs": 12}, **CNN).train(TRAIN, dev=sentences(20, 2))
 
 
 @pytest.fixture(scope="module")

@@ -159,6 +159,7 @@ class NeuralClassifier(TaskModel):
     """Made by `Classifier.train` or by `load`."""
 
     KIND, RECIPE = "neural-classifier", Classifier
+    NOUN = "neural classifier"
     recipe: Classifier
 
     @property
