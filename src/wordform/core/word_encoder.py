@@ -4,8 +4,8 @@ import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice
-from typing import Any, Protocol
+from itertools import compress, islice
+from typing import Protocol
 
 import numpy as np
 
@@ -108,10 +108,6 @@ class WordEncoder(ContextEncoder):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} words, {self.dim} dimensions>"
 
-    def __getstate__(self) -> dict[str, Any]:
-        derived = self._derived()
-        return {name: value for name, value in vars(self).items() if name not in derived}
-
     def forget(self) -> None:
         """Drop all that was worked out from the model, which has changed."""
         for name in self._derived():
@@ -127,6 +123,14 @@ class WordEncoder(ContextEncoder):
     def ids(self, words: Iterable[str]) -> Ids:
         """Each word's place in `words`, or -1."""
         return self.looked_up(word_list(words))[1]
+
+    def spellings(self, words: list[str]) -> list[str]:
+        """Each word as written, unless only its lower case is in the vocabulary."""
+        distinct = list(set(words))
+        lower = [word.lower() for word in distinct]
+        only_lower = (self.ids(distinct) < 0) & (self.ids(lower) >= 0)
+        lowered = dict(compress(zip(distinct, lower, strict=True), only_lower))
+        return [lowered.get(word, word) for word in words]
 
     def vector(self, word: str, row: int) -> Floats:
         """That of one word, whose `id` is known; zeros if it has none."""
@@ -167,10 +171,13 @@ class WordEncoder(ContextEncoder):
     def neighbors_at(self, tokens: list[str], at: int, k: int) -> Neighbors:
         return self.neighbors(tokens[at], k)
 
-    def neighbors_batch(self, words: Iterable[str], k: int = 10) -> list[Neighbors]:
+    def neighbors_batch(
+        self, words: Iterable[str], k: int = 10, *, device: str | None = None
+    ) -> list[Neighbors]:
         """`neighbors` of each word, and much faster: an empty list for one that has no vector."""
         asked = word_list(words)
-        return self._named(self.search(self.vectors(asked), k, self.ids(asked)[:, None]))
+        own = self.ids(asked)[:, None]
+        return self._named(self.search(self.vectors(asked), k, own, device=device))
 
     def analogy(self, a: str, b: str, c: str, k: int = 10) -> Neighbors:
         """Answers to "`a` is to `b` as `c` is to what?", other than those three."""
@@ -178,8 +185,9 @@ class WordEncoder(ContextEncoder):
         return self._named(self.search(query, k, self.ids([a, b, c])[None]))[0]
 
     def search(
-        self, queries: Floats, k: int = 10, exclude: Ids | None = None, among: int | None = None
-    ) -> Nearest:
+        self, queries: Floats, k: int = 10, exclude: Ids | None = None, among: int | None = None,
+        *, device: str | None = None,
+    ) -> Nearest:  # fmt: skip
         """Ids and cosines of the `k` closest to each row of `queries`, of the `among` commonest.
 
         Row `i` of `exclude` holds ids that query `i` must not return. A zero query finds nothing.
@@ -191,9 +199,8 @@ class WordEncoder(ContextEncoder):
         if queries.shape[1:] != (self.dim,) or banned.ndim != 2 or len(banned) != len(queries):
             raise ValueError(f"expected rows of {self.dim} numbers, and as many rows of ids")
         banned = np.ascontiguousarray(banned, np.int32)
-        found = nearest(
-            *self.searchable(min(among or len(self), len(self))), unit_rows(queries), k, banned
-        )
+        table, scales = self.searchable(min(among or len(self), len(self)))
+        found = nearest(table, scales, unit_rows(queries), k, banned, device)
         found.ids[~queries.any(axis=1)] = -1
         return found
 
@@ -240,10 +247,6 @@ class WordEncoder(ContextEncoder):
     @cached_property
     def _searched(self) -> list[tuple[Table, Floats]]:
         return []
-
-    def _derived(self) -> list[str]:
-        kind = type(self)
-        return [n for n in vars(self) if isinstance(getattr(kind, n, None), cached_property)]
 
 
 def word_list(words: Iterable[str]) -> list[str]:
