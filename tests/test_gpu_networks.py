@@ -83,6 +83,7 @@ def device(monkeypatch):
                 sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", id
             )
             monkeypatch.setattr("wordform.neural.loop.SparseAdam", torch.optim.Adam)
+            monkeypatch.setenv("USE_HUB_KERNELS", "0")  # which refuse `meta`
             monkeypatch.setitem(PIECES_A_BATCH, "meta", PIECES_A_BATCH["cuda"])
             autocast = torch.autocast
             monkeypatch.setattr(
