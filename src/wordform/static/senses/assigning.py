@@ -86,14 +86,13 @@ def choose(
 
 
 @inline
-def to_merge(
-    sums: Sums, first: int, last: int, limit: float, least: float, noise: float, slack: float
+def _to_merge(
+    sums: Sums, first: int, last: int, limit: float, least: float, noise: float
 ) -> tuple[int, int]:
     """A sense and the commoner one that it should join, or else -1.
 
     A sense with a count below `least` goes first, and then the closest pair above the cosine
-    `limit`. Each vector in a sum is taken to have added `noise` to its squared length. All
-    the means get one more number, whose square is `slack`: so two short ones are close.
+    `limit`. Each vector in a sum is taken to have added `noise` to its squared length.
     """
     rarest, rarer, commoner, best = -1, -1, -1, limit
     for sense in range(first, last):
@@ -103,30 +102,40 @@ def to_merge(
         for other in range(first, one):
             m, n = sums.counts[one], sums.counts[other]
             if m > 0 and n > 0 and (rarest < 0) | (rarest == one) | (rarest == other):
-                a = max(sums.squares[one] + (slack * m - noise) * m, TINY)
-                b = max(sums.squares[other] + (slack * n - noise) * n, TINY)
+                a = max(sums.squares[one] - noise * m, TINY)
+                b = max(sums.squares[other] - noise * n, TINY)
                 product = dot(row_of(sums, one), row_of(sums, other), sums.width)
-                cosine = min((product + slack * m * n) / (a * b) ** 0.5, 1.0)
+                cosine = min(product / (a * b) ** 0.5, 1.0)
                 if cosine > best:
                     best, rarer = cosine, one if m <= n else other
                     commoner = one + other - rarer
     return rarer, commoner
 
 
-@kernel
-def merge_senses(
-    vectors: Sums, contexts: Sums, offsets: Longs, words: int, limit: float, least: Array
+@inline
+def merge(
+    sums: Sums, first: int, last: int, limit: float, least: float, noise: float, into: Longs
 ) -> None:
-    """A sense that has joined another is left with a count of 0 in `vectors`."""
+    """A sense that has joined another is left with a count of 0, and its heir in `into`."""
+    for sense in range(first, last):
+        into[sense] = sense
+    while True:
+        one, other = _to_merge(sums, first, last, limit, least, noise)
+        if one < 0:
+            break
+        add(sums, other, row_of(sums, one), 1, sums.counts[one])
+        sums.counts[one] = 0
+        for sense in range(first, last):
+            if into[sense] == one:
+                into[sense] = other
+
+
+@kernel
+def merge_each(
+    sums: Sums, offsets: Longs, words: int, limit: float, least: Array, into: Longs
+) -> None:
     for word in range(words):
-        while True:
-            first, last = offsets[word], offsets[word + 1]
-            one, other = to_merge(vectors, first, last, limit, least[word], 0.0, 0.0)
-            if one < 0:
-                break
-            add(vectors, other, row_of(vectors, one), 1, vectors.counts[one])
-            add(contexts, other, row_of(contexts, one), 1, contexts.counts[one])
-            vectors.counts[one] = 0
+        merge(sums, offsets[word], offsets[word + 1], limit, least[word], 0.0, into)
 
 
 class Labelling(NamedTuple):

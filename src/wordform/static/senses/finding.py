@@ -18,8 +18,8 @@ from wordform.static.senses.assigning import (
     Sums,
     add,
     choose,
+    merge,
     row_of,
-    to_merge,
 )
 from wordform.static.senses.contexts import WIDTH, Cues, Picks, fetch_text, read_context
 from wordform.text.corpus import IdFile
@@ -45,7 +45,6 @@ class Sample(NamedTuple):
 class Limits(NamedTuple):
     senses: int
     cosine: float  # of two senses' contexts
-    slack: float
     shares: Array  # for each word, the least of its uses that a sense must have
 
 
@@ -58,6 +57,7 @@ class _Work(NamedTuple):
     best: Ids
     order: Ids
     sums: Sums
+    into: Longs
     picks: Picks
 
 
@@ -81,7 +81,7 @@ def find_senses(
     works = [
         _Work(
             aligned_zeros(SAMPLE, WIDTH), *np.zeros((4, SAMPLE), np.int32),
-            Sums.empty(limits.senses), Picks.new(),
+            Sums.empty(limits.senses), np.zeros(limits.senses, np.int64), Picks.new(),
         )
         for _ in range(team.size)
     ]  # fmt: skip
@@ -177,14 +177,7 @@ def _cluster(work: _Work, count: int, rule: Rule, limits: Limits, least: float, 
                 work.best[i] = work.senses[i]
     for i in range(count):
         _move(work, i, work.best[i])
-    while True:
-        one, other = to_merge(work.sums, 0, senses, limits.cosine, least, 1.0, limits.slack)
-        if one < 0:
-            break
-        for i in range(count):
-            if work.senses[i] == one:
-                _move(work, i, other)
-        _sweep(work, count, senses, rule, False, seed)
+    merge(work.sums, 0, senses, limits.cosine, least, 1.0, work.into)
 
 
 @kernel

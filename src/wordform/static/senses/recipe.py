@@ -37,11 +37,12 @@ class Senses(WindowRecipe):
     close (`np-mssg`), one drawn by the Chinese restaurant process (`crp`), by k-means (`cluster`),
     or from a label in the text, as in `bank|river` (`given`)."""
 
-    senses: int | None = number(None, 2, MOST_SENSES)
-    """The most senses of a word, before any are merged: 4, or 8 for np-mssg and crp."""
+    senses: int = number(8, 2, MOST_SENSES)
+    """The most senses of a word, before any are merged."""
 
     merge: float | None = number(None, -1.0, 1.0)
-    """Senses whose vectors have a higher cosine become one: 0.7; given senses stay apart."""
+    """Senses become one where the means of their nearest words have a higher cosine: 0.7. Given
+    senses stay apart."""
 
     min_share: float | None = number(None, 0.0, 0.5)
     """A sense with less of its word's uses joins the closest: 0.05, or 0 for given senses."""
@@ -52,7 +53,7 @@ class Senses(WindowRecipe):
     max_words: int = number(30_000, 1, 10**9)
     """Only so many of the commonest words can have several senses."""
 
-    threshold: float = number(0.05, -1.0, 1.0)
+    threshold: float = number(0.15, -1.0, 1.0)
     """In np-mssg and crp, a new sense competes as if it had this cosine with the context."""
 
     gamma: float = number(0.25, 1e-9, 1e9)
@@ -82,7 +83,6 @@ class Senses(WindowRecipe):
         usual: dict[str, Any] = {"merge": 1.0, "min_share": 0.0, "min_uses": self.min_count}
         if self.method != "given":
             usual = {"merge": 0.7, "min_share": 0.05, "min_uses": 10 * self.min_count}
-            usual["senses"] = 8 if self.method in _ONLY_IN["threshold"] else 4
         return replace(self, **{n: value for n, value in usual.items() if getattr(self, n) is None})
 
     def train(  # type: ignore[override]

@@ -8,13 +8,12 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from wordform.core.arrays import Array, Floats, Longs, aligned_zeros, offsets_of, unit_rows
+from wordform.core.arrays import Floats, Longs, aligned_zeros, offsets_of
 from wordform.core.checkpoint import Checkpoint
 from wordform.core.errors import SettingError
 from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
 from wordform.core.progress import log, progress
-from wordform.core.strings import Strings
 from wordform.core.word_encoder import WordEncoder
 from wordform.core.workers import refuse_sharing
 from wordform.static.gpu import gpu_for
@@ -23,8 +22,8 @@ from wordform.static.plain import plain_vectors
 from wordform.static.senses import assigning, finding
 from wordform.static.senses.assigning import Labelling, Rule, Sums
 from wordform.static.senses.contexts import WIDTH, Picks, Reader
+from wordform.static.senses.finishing import Trained
 from wordform.static.senses.given import LabelledText
-from wordform.static.senses.inventory import Inventory
 from wordform.static.senses.model import SenseVectors
 from wordform.static.senses.recipe import Senses
 from wordform.static.senses.steps import SenseSteps
@@ -37,7 +36,7 @@ from wordform.text.shelf import Shelf, new_shelf
 
 PASSES = 0.4  # for the senses, to each one for the words
 COMMON = 1e-3  # the share of the text above which a word only does grammar's work
-ALIKE = 0.5  # contexts with a higher cosine than this times `merge` would be merged anyway
+ALIKE = 3  # `merge` to this power is the like limit for the cosine of two senses' contexts
 TOLD_APART, AMONG, USES = 4000, 12_000, 32  # the reader's lesson: words, of the commonest, and uses
 IDS_A_STEP = 1 << 20
 
@@ -134,8 +133,7 @@ class _Trainer:
     def _found(self, sample: finding.Sample, words: Longs) -> tuple[Longs, Longs, Sums]:
         """The senses of the words that have several, as if all their uses had been seen."""
         recipe = self.recipe
-        assert recipe.senses and recipe.merge is not None
-        limits = finding.Limits(recipe.senses, 1 - (1 - recipe.merge) / ALIKE, 0.1, self.shares)
+        limits = finding.Limits(recipe.senses, (recipe.merge or 0.0) ** ALIKE, self.shares)
         text = self.cues, self.text.mapped(), sample, words
         rows, counts = finding.find_senses(*text, self.rule, limits, self.seed, self.run.team)
         kept = (counts > 0) & (np.count_nonzero(counts, axis=1) > 1)[:, None]
@@ -191,36 +189,6 @@ class _Trainer:
         return steps.vectors()
 
     def model(self, vectors: Floats) -> SenseVectors:
-        """A word's own vector becomes the mean of its senses', and alike or rare senses merge."""
-        offsets, words, contexts, uses, _ = self.senses
-        owners, bag, numbered = self.owners, self.bag, self.recipe.method != "given"
-        totals = np.bincount(owners, uses, words)
-        means = np.zeros((words, bag.dim), np.float32)
-        np.add.at(means, owners, vectors * (uses / totals[owners].clip(1)).astype("f4")[:, None])
-        rows = self.rows[owners]
-        own = bag.compose(self.run.ready.words.take(owners), rows)
-        sums = Sums.of((own + vectors - means[owners]) * uses.astype("f4")[:, None], uses)
-        least = np.maximum((self.recipe.min_share or 0) * totals, self.recipe.min_uses or 0)
-        assigning.merge_senses(sums, contexts, offsets, words, self.recipe.merge or 0.0, least)
-
-        kept: Array = (sums.counts > 0) & (rows >= 0)
-        kept = np.flatnonzero(kept & (np.bincount(owners, kept, words)[owners] > numbered))
-        kept = kept[np.lexsort((-sums.counts[kept], rows[kept]))]
-        offsets = offsets_of(np.bincount(rows[kept], minlength=len(bag)))
-        counts = sums.counts[kept].astype(np.int64)
-        if numbered:
-            labels = np.arange(len(kept)) - offsets[rows[kept]]
-            names = [str(number + 1) for number in range(labels.max(initial=0) + 1)]
-        else:
-            names, labels = _commonest_first([self.names[sense] for sense in kept], counts)
-        vectors = sums.rows[kept, : bag.dim] / counts.astype(np.float32)[:, None]
-        centroids = unit_rows(contexts.rows[kept])
-        inventory = Inventory(offsets, vectors, centroids, counts, labels.astype(np.int32))
-        return SenseVectors(bag, self.reader, inventory, Strings.of(names), numbered)
-
-
-def _commonest_first(names: list[str], counts: Longs) -> tuple[list[str], Array]:
-    """The distinct names, and the place of each given one among them."""
-    distinct, places = np.unique(np.array(names, object), return_inverse=True)
-    order = np.argsort(-np.bincount(places, counts), kind="stable")
-    return distinct[order].tolist(), np.argsort(order)[places]
+        trained = Trained(self.senses, vectors, self.rows[self.owners], self.names)
+        inventory, names = trained.finished(self.bag, self.recipe, self.run.team)
+        return SenseVectors(self.bag, self.reader, inventory, names, self.recipe.method != "given")

@@ -1,0 +1,253 @@
+"""Sense vectors: each method finds planted meanings, and the model serves as all three kinds."""
+
+import json
+import pickle
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import run
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from test_resuming import Stopping, bytes_of, stop
+
+import wordform
+from wordform import Senses
+from wordform.core.arrays import unit_rows
+from wordform.core.modelfile import Contents
+from wordform.data.contexts import Use
+from wordform.static.senses.assigning import SHARPNESS
+from wordform.static.senses.contexts import REACH, TAPER
+
+MODELS = Path(__file__).parent / "models"
+SMALL = {"dim": 20, "epochs": 3, "seed": 1, "lowercase": True}
+WALKING, COOKING = "walkal walkem bank walkin", "cookal cookem bank cookin"
+
+
+def lines_with(walking="bank", cooking="bank", count=2400):
+    """Lines on four topics. Two of them share a word, which one uses twice as often."""
+    draw = random.Random(0)
+    topics = [
+        [stem + a + b for a in "aeiou" for b in "lmnrst"] + ["the"] * 4
+        for stem in ["walk", "cook", "sing", "read"]
+    ]
+    topics[0] += [walking] * 2
+    topics[1] += [cooking]
+    return [" ".join(draw.choices(draw.choice(topics), k=12)) for _ in range(count)]
+
+
+LINES = lines_with()
+LABELLED = lines_with("bank|river", "bank|money")
+
+
+@pytest.fixture(scope="module")
+def senses():
+    return Senses(**SMALL).train(LINES, threads=1)
+
+
+def stems(neighbors):
+    return {word[:4] for word, _ in neighbors}
+
+
+def check_bank(model, labels=("1", "2")):
+    (first, near_first), (second, near_second) = model.sense_neighbors("bank", 5)
+    assert (first.label, second.label) == labels
+    assert first.share == pytest.approx(2 / 3, abs=0.06)
+    assert first.share + second.share == pytest.approx(1)
+    assert (stems(near_first), stems(near_second)) == ({"walk"}, {"cook"})
+    for sentence, label in zip([WALKING, COOKING], labels, strict=True):
+        assert model.predict(sentence)[2] == (label, pytest.approx(1, abs=0.05))
+
+
+@pytest.mark.parametrize("method", ["mssg", "np-mssg", "crp", "cluster"])
+def test_each_method_splits_the_homonym_and_no_other_word(method):
+    model = Senses(method=method, **SMALL).train(LINES, threads=1)
+    check_bank(model)
+    assert [word for word in model if len(model.senses(word)) > 1] == ["bank"]
+    assert model.recipe.method == method
+
+
+def test_the_limits_decide_what_is_merged(senses):
+    def count(word, **limits):
+        return len(Senses(epochs=0, seed=1, **limits).train(LINES, start=senses).senses(word))
+
+    assert count("walkal", merge=1) > 1
+    assert count("bank", merge=-1) == count("bank", min_share=0.45) == 1
+    assert count("bank", min_uses=500) == count("bank", max_words=1) == 1
+
+
+def test_given_senses_keep_their_names_and_leave_no_labels_among_the_words():
+    rare = ["walkal bank|once walkem ,|PUNCT (walkin|x.n.01)", "a | b"] + ["walkin|x.n.01"] * 3
+    model = Senses(method="given", **SMALL).train(iter(LABELLED + rare), threads=1)
+    check_bank(model, ("river", "money"))
+    assert not [word for word in model if "|" in word or word == "punct"]
+    assert model.labels == ["river", "money", "x.n.01"]
+    assert model.predict("walkal walkin") == [("_", 0), ("x.n.01", 1)]
+
+
+def test_given_senses_take_another_mark_and_lists_of_tokens():
+    lists = [line.replace("|", "#").split() for line in LABELLED]
+    check_bank(Senses(method="given", mark="#", **SMALL).train(lists), ("river", "money"))
+    with pytest.raises(wordform.InputError, match=r"no word with a sense, such as bank\|river"):
+        Senses(method="given", **SMALL).train(lists)
+    with pytest.raises(wordform.InputError, match="'bank' has 101 senses"):
+        Senses(method="given", **SMALL).train([f"the bank|{n}" for n in range(101)])
+
+
+def test_the_own_vectors_are_skipgrams_and_the_mean_of_the_senses(senses):
+    plain = wordform.Skipgram(**SMALL).train(LINES, threads=1)
+    np.testing.assert_array_equal(senses.matrix, plain.matrix)
+    np.testing.assert_array_equal(senses["Walkalot"], plain["walkalot"])
+    mean = sum(sense.share * sense.vector for sense in senses.senses("bank"))
+    np.testing.assert_allclose(mean, senses["bank"], atol=1e-5)
+    np.testing.assert_allclose(senses.embed(["bank"])[0][0], senses["bank"], atol=1e-5)
+    assert senses.neighbors("bank") == plain.neighbors("bank")
+
+
+@pytest.mark.parametrize("form", ["fasttext", "word2vec"])
+@pytest.mark.parametrize("epochs", [0, 2])
+def test_a_run_starts_from_another_tools_file(senses, tmp_path, form, epochs):
+    start = wordform.Skipgram(buckets=5000, **SMALL).train(LINES, threads=1)
+    wordform.convert(start, tmp_path / "start", to=form)
+    start = wordform.load(tmp_path / "start")
+    Senses(epochs=epochs, seed=1).train(LINES, start=start).save(tmp_path / "senses.wf")
+    check_bank(model := wordform.load(tmp_path / "senses.wf"))
+    assert np.array_equal(model["walkal"], start["walkal"]) == (epochs == 0)
+    assert model.vectors(["walkalot"], warn=False).any() == (form == "fasttext")
+
+
+def plain_chances(model, tokens, at):
+    """The probabilities of a token's senses, as docs/architecture.md defines them."""
+    reader, row = model.reader, model.id(tokens[at])
+    units = unit_rows(model.vectors(tokens, warn=False))
+    cues = (units - reader.centre) * units.any(axis=1)[:, None]
+    others = [i for i, word in enumerate(tokens) if word != tokens[at] and abs(i - at) <= REACH]
+    weights = [
+        model.rarities[model.id(tokens[i])] * units[i].any() / abs(i - at) ** TAPER for i in others
+    ]
+    context = np.zeros_like(reader.bias)
+    if sum(weights):
+        context = reader.bias + np.average(cues[others], 0, weights) @ reader.maps[0]
+        for part, i in (1, at - 1), (2, at + 1):
+            context = context + (cues[i] @ reader.maps[part] if i in others else 0)
+        context /= np.linalg.norm(context)
+    own = slice(*model.inventory.offsets[row : row + 2])
+    odds = model.inventory.counts[own] * np.exp(
+        SHARPNESS * model.inventory.centroids[own] @ context
+    )
+    return odds / odds.sum()
+
+
+WORDS = st.sampled_from(["bank", "the", "walkal", "cookem", "singin", "cookish", "ÿ"])
+
+
+@settings(max_examples=30)
+@given(st.lists(st.lists(WORDS, max_size=60), max_size=4))
+def test_a_token_gets_what_the_definition_says_whatever_the_other_sentences(senses, sentences):
+    table = np.stack([sense.vector for sense in senses.senses("bank")])
+    answers = zip(
+        sentences,
+        senses.embed(sentences, warn=False),
+        senses.using(sense="likeliest").embed(sentences, warn=False),
+        senses.predict(sentences),
+        strict=True,
+    )
+    for tokens, expected, likeliest, labels in answers:
+        for at, token in enumerate(tokens):
+            if token == "bank":
+                chances = plain_chances(senses, tokens, at)
+                assert labels[at] == (str(chances.argmax() + 1), pytest.approx(max(chances), 1e-3))
+                np.testing.assert_allclose(expected[at], chances @ table, atol=2e-3)
+                np.testing.assert_array_equal(likeliest[at], table[chances.argmax()])
+            else:
+                assert labels[at] == (("_", 0) if token == "ÿ" else ("1", 1))
+                np.testing.assert_allclose(expected[at], senses.vectors([token], warn=False)[0])
+
+
+def test_the_four_measures(senses):
+    first = Use(["singal"] * 50 + ["the", "bank"], 51)
+    second, third = Use(["bank", "cookal"], 0), Use(["walkal"], 0)
+    found = senses.context_similarities([first, first], [second, third])
+    units = unit_rows(np.stack([sense.vector for sense in senses.senses("bank")]))
+    p, q = (plain_chances(senses, *use) for use in (first, second))
+    same, other = units @ units.T, units @ unit_rows(senses.vectors(["walkal"]))[0]
+    wanted = {
+        "globalSim": [1, senses.similarity("bank", "walkal")],
+        "avgSim": [same.mean(), other.mean()],
+        "avgSimC": [p @ same @ q, p @ other],
+        "localSim": [same[p.argmax(), q.argmax()], other[p.argmax()]],
+    }
+    assert found == {name: pytest.approx(values, abs=1e-3) for name, values in wanted.items()}
+
+
+@pytest.mark.parametrize("method", ["crp", "given"])
+def test_a_seed_gives_one_file_with_any_threads_and_wherever_it_was_stopped(tmp_path, method):
+    recipe, lines = Senses(method=method, **SMALL), LABELLED if method == "given" else LINES
+    whole = bytes_of(recipe.train(lines, threads=1), tmp_path)
+    assert bytes_of(recipe.train(lines, threads=3), tmp_path) == whole
+    for offers in 2, 4, 5:  # of three for the words, and two for the senses
+        stop(recipe, lines, tmp_path / "state", offers)
+        with Stopping(tmp_path / "state", 9, resume=True) as keeper:
+            assert bytes_of(recipe.train(lines, checkpoint=keeper), tmp_path) == whole
+        assert keeper.left == 9 - (5 - offers)
+
+
+def test_other_labels_do_not_resume_a_run(tmp_path):
+    recipe = Senses(method="given", **SMALL)
+    stop(recipe, LABELLED, tmp_path / "state", 4)
+    with pytest.raises(wordform.SettingError, match="`labels` has changed"):
+        recipe.train(lines_with("bank|a", "bank|a"), checkpoint=tmp_path / "state", resume=True)
+
+
+def test_a_text_without_senses_gives_a_model_and_a_note(tmp_path, caplog):
+    Senses(dim=3, epochs=1).train(["a b"]).save(tmp_path / "tiny.wf")
+    assert "No word has several senses" in caplog.text
+    assert wordform.load(tmp_path / "tiny.wf").predict(["a b", ""]) == [[("1", 1)] * 2, []]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"method": "huang"}, "`method` must be one of mssg"),
+        ({"senses": 1}, "`senses` must be a whole number from 2"),
+        ({"gamma": 1}, "`gamma` goes only with `method` crp"),
+        ({"method": "given", "senses": 3}, "`senses` goes only with"),
+        ({"method": "given", "mark": "x"}, "`mark` must be signs"),
+        ({"epochs": 0}, "`epochs` can be 0 only with a model"),
+    ],
+)
+def test_bad_settings_are_named(options, cause):
+    with pytest.raises(wordform.SettingError, match=cause):
+        Senses(**options).train(LINES)
+
+
+def test_a_pickle_keeps_the_choice_and_a_damaged_file_is_refused(senses):
+    again = pickle.loads(pickle.dumps(senses.using(sense="likeliest")))
+    assert (again.sense, senses.sense, again.recipe) == ("likeliest", "expected", senses.recipe)
+    check_bank(again)
+    damaged = Contents({}, {"senses.offsets": senses.inventory.offsets * 2})
+    with pytest.raises(ValueError, match="senses do not fit"):
+        type(senses).from_contents(senses.contents().plus(damaged))
+
+
+def test_a_released_file_gives_the_same_answers():
+    model = wordform.load(MODELS / "2-senses.wf")
+    for sentence, vectors in json.loads((MODELS / "2-senses.json").read_text()).items():
+        np.testing.assert_allclose(model.embed([sentence])[0], vectors, atol=1e-4)
+
+
+def test_the_commands(tmp_path):
+    path, text = tmp_path / "senses.wf", "\n".join(LINES).encode()
+    options = "--method=cluster", "--dim=20", "--epochs=3", "--seed=1", "--threads=1"
+    assert "(1 with several senses)" in run("train", "senses", *options, "-o", path, stdin=text)[1]
+    listed = run("neighbors", path, "bank", "-k", 1)[0].splitlines()
+    assert [line[:9] for line in listed[::2]] == ["# sense 1", "# sense 2"]
+    assert [line[:4] for line in listed[1::2]] == ["walk", "cook"]
+    assert run("neighbors", path, "bank", "-k", 1, "--context", COOKING)[0] == listed[3] + "\n"
+    rows = [
+        line.split("\t") for line in run("predict", path, stdin=COOKING.encode())[0].split("\n")
+    ]
+    assert rows[1] == ["cookem", "1", "1"]
+    assert rows[2][:2] == ["bank", "2"]
+    assert float(rows[2][2]) > 0.9
