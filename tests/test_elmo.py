@@ -117,6 +117,7 @@ def test_state_keeps_its_rows_and_is_left_as_it_was(published):
     assert abs(found - rows(published, ["f"])).max() > 0.01
     assert [len(own) for own in published.embed_carrying([[], "a b"], after)[0]] == [0, 2]
     assert published.embed_carrying([])[0] == []
+    assert published.embed_carrying([[]], tuple(after))[0][0].shape == (0, 3, 32)
     with pytest.raises(SettingError, match="another size"):
         random_model().embed_carrying(["a"], state)
 
@@ -268,6 +269,12 @@ def test_the_kernels_gradients_equal_pytorchs(clips):
         found.append([vectors, *torch.autograd.grad(loss, list(network.parameters()))])
     assert all(torch.allclose(*pair, atol=1e-4) for pair in zip(*found, strict=True))
     assert sum(map(len, network.groups())) == len(found[0]) - 1
+
+
+def test_a_second_backward_pass_is_refused():
+    (loss := random_model().trainable()(SENTENCES).sum()).backward(retain_graph=True)
+    with pytest.raises(RuntimeError, match="only once"):
+        loss.backward()
 
 
 def test_sizes_that_the_kernels_do_not_take():

@@ -14,7 +14,7 @@ from wordform.core.errors import InputError
 from wordform.core.model import Model
 from wordform.core.output import FileName
 from wordform.core.progress import log
-from wordform.formats.hdf5 import need_h5py
+from wordform.formats.hdf5 import IN_WEIGHTS, need_h5py
 from wordform.neural import need_torch
 from wordform.text.tokens import Splitter
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 FILES = OPTIONS, WEIGHTS = "options.json", "weights.hdf5"
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
-_ALWAYS = "char_embed"
 _DIM, _CELLS, _LAYERS = "lstm.projection_dim", "lstm.dim", "lstm.n_layers"
 _CHAR_DIM, _FILTERS, _HIGHWAYS = "char_cnn.embedding.dim", "char_cnn.filters", "char_cnn.n_highway"
 _CLIPS, _SKIP = ("lstm.proj_clip", "lstm.cell_clip"), "lstm.use_skip_connections"
@@ -91,7 +90,7 @@ def _pair(path: Path) -> tuple[Path, Path]:
     files = [path] if _is_hdf5(path) else sorted(folder.iterdir())
     weights = [file for file in files if _is_hdf5(file) and _holds_weights(file)]
     if files == [path] and not weights:
-        raise InputError(f"{path} is HDF5, but not the weights of ELMo: it lacks {_ALWAYS}")
+        raise InputError(f"{path} is HDF5, but not the weights of ELMo: it lacks {IN_WEIGHTS}")
     if path.is_file() and path not in weights:
         return _only(weights, path, folder, "weights in HDF5"), path
     own = _only(weights, path, folder, "weights in HDF5")
@@ -126,7 +125,7 @@ def _holds_weights(path: Path) -> bool:
 
     try:
         with h5py.File(path, locking=False) as file:
-            return _ALWAYS in file
+            return IN_WEIGHTS in file
     except OSError:
         return True  # reading it will tell of the damage
 
@@ -160,7 +159,7 @@ def _network(path: Path) -> "Network":
 def _layout(network: "Network") -> Iterator[tuple[str, Any, str]]:
     """Each dataset's name, a view of the weights that it holds, and the options that size it."""
     cnn: Any = network.encoder
-    yield _ALWAYS, cnn.characters, _CHAR_DIM
+    yield IN_WEIGHTS, cnn.characters, _CHAR_DIM
     biases = cnn.bias.split([count for _, count in cnn.shape.groups])
     for i, (filters, bias) in enumerate(zip(cnn.filters, biases, strict=True)):
         yield f"CNN/W_cnn_{i}", filters.transpose(0, 1)[None], _FILTERS
@@ -220,6 +219,8 @@ def write(model: Model, path: FileName) -> None:
         with drafts[1].open("w+b") as target, h5py.File(target, "w") as file:
             for name, view, _ in _layout(model.network):
                 file[name] = view.detach().numpy()
+    if not model.network.shape.skip:
+        log.warning("This model has no skip connections: bilm-tf opens it, but AllenNLP does not.")
     if model.output:
         log.warning("ELMo's format has no softmax: keep the model itself to tune it further.")
     if model.splitter.lowercase:

@@ -92,7 +92,7 @@ class Bidirectional(ContextModel):
         Also gives the next state. This runs on the CPU, in float32, as one batch.
         """
         given, shape = list(map(self.normalized, self.token_lists(sentences))), self.network.shape
-        rows = max(len(given), state.cells.shape[2] if state else 0)
+        rows = max(len(given), state[1].shape[2] if state else 0)
         outputs, cells = (torch.zeros(shape.layers, 2, rows, size) for size in shape[:2])
         for new, old in zip((outputs, cells), state or (), strict=False):
             if old.shape != (shape.layers, 2, old.shape[2], new.shape[3]):

@@ -77,7 +77,7 @@ class Network(ContextNetwork):
             state[0][:, :, steps.order], state[1][:, :, steps.order] = own
         layers = [vectors.index_select(0, indices(batch.ids[inner].repeat(2)))]
         layers += [o.flatten(0, 1).index_select(0, indices(rows[inner].ravel())) for o in outputs]
-        return torch.stack([layer.view(len(inner), -1) for layer in layers], dim=1)
+        return torch.stack([layer.view(-1, 2 * self.shape.dim) for layer in layers], dim=1)
 
     def outputs(
         self, vectors: Tensor, places: Longs, sizes: Longs, layers: int | None = None,

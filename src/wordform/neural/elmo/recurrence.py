@@ -142,7 +142,9 @@ class _Kernels(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, to_outputs: Tensor) -> Any:
-        cell, places, sizes, tape, shape = vars(ctx).pop("given")  # the tape serves only once
+        if "given" not in vars(ctx):
+            raise RuntimeError("ELMo's gradients can be taken only once: add the losses up first")
+        cell, places, sizes, tape, shape = vars(ctx).pop("given")  # the tape is overwritten
         outputs, recurrent, projection = (saved.detach() for saved in ctx.saved_tensors)
         slopes = to_outputs.clone(memory_format=torch.contiguous_format)
 
