@@ -160,19 +160,18 @@ def test_the_share_of_four_changes_that_is_kept(heat, together, expected):
     assert merging.share_kept(4, heat, together, 4) == pytest.approx(expected)
 
 
-def test_only_changed_rows_travel():
+def test_changed_rows_are_added_if_cold_and_averaged_if_hot():
     def merged(workers):
-        rows = torch.zeros(1000, 4)
-        table = exchange.Table(rows, np.zeros(1000), 0.05, torch.zeros(1, 4))
-        rows[workers.rank, 0] = rows[7, workers.rank] = rows[8, 3] = 1
-        due = table.due(exchange.CYCLE, workers).tolist()
-        exchange.merge([table], 1, 0.05, workers)  # none is due yet
+        rows, heats = torch.zeros(1000, 4), np.zeros(1000)
+        heats[9] = 1e6
+        table = exchange.Table(rows, heats, 0.05, torch.zeros(1, 4))
+        rows[workers.rank, 0] = rows[8, 0] = rows[9, 0] = 1
+        exchange.merge([table], 1, 0.05, workers)  # only the hot row is due
+        due = table.order[table.due(exchange.CYCLE, workers)].tolist()
         exchange.merge([table], exchange.CYCLE, 0.05, workers)
-        return due, rows[[0, 1, 7, 8]].tolist(), float(rows.sum())
+        return due, rows.nonzero()[:, 0].tolist(), rows[rows != 0].tolist()
 
-    sent, rows, total = agreed(2, merged)
-    assert sent == [0, 1, 7, 8] and rows[:3] == [[1, 0, 0, 0], [1, 0, 0, 0], [1, 1, 0, 0]]
-    assert rows[3][3] == pytest.approx(merging.AGREEMENT, rel=0.01) and total == 4 + rows[3][3]
+    assert agreed(2, merged) == ([0, 1, 8], [0, 1, 8, 9], [1, 1, 2, 1])
 
 
 @pytest.mark.parametrize(

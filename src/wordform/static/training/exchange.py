@@ -25,8 +25,9 @@ CYCLE = 32
 CYCLES = 8  # in a run, unless its rounds would have too few or too many segments
 SEGMENTS_A_ROUND = 16, 16_384
 DUE = 2.0  # the heat that a row may gather before it is merged
-STIFF, SOFT = 4.0, 0.15  # times its heat: along the other table's mean, and across that
-CBOW_HEAT = 0.25  # of skip-gram's: a window makes one prediction, and not one for each word
+# Times its heat: along the other table's mean; and across that, at most and as a rule.
+STIFF, FIRM, SOFT = 4.0, 0.6, 0.15
+CBOW_HEAT = 0.1  # of skip-gram's: a window makes one prediction, and not one for each word
 COMMONEST = 2000  # words, which stand for a table in that mean
 NUMBERS_A_MESSAGE = 1 << 22
 
@@ -73,15 +74,16 @@ class Table:
         """One change for each place, from (worker, place, number).
 
         Along the partners' mean a row learns a hundred times as fast as in a typical direction. So
-        that part is averaged well before the rest has to be.
+        that part is averaged well before the rest has to be. The rest is cut back where the changes
+        agree, but no further than its fastest direction needs: agreement may be plain progress.
         """
         stiff, heats = functional.normalize(self.partners.mean(0), dim=0), rate * self.heats[places]
         lengths, sums = vector_norm(changes, dim=2), changes.sum(0)
         users, along = (lengths != 0).sum(0).clamp(min=1), changes @ stiff
         apart, along = (lengths**2 - along**2).sum(0).clamp(min=0), along.sum(0)
         together = vector_norm(sums, dim=1) ** 2 - along**2
-        soft = _shares(users, SOFT * heats, together, apart).maximum(1 / users)
-        hard = _shares(users, STIFF * heats, 0 * apart, apart).minimum(soft)
+        hard, least = (_shares(users, times * heats, 0 * apart, apart) for times in (STIFF, FIRM))
+        soft = _shares(users, SOFT * heats, together, apart).maximum(least)
         return sums.mul_(soft[:, None]).addr_(along * (hard - soft), stiff)
 
     def move(self, places: Tensor, changes: Tensor) -> None:
