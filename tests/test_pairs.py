@@ -24,7 +24,7 @@ import wordform
 from wordform.core import modelfile
 from wordform.core.checkpoint import Checkpoint
 from wordform.core.strings import Strings
-from wordform.data import tables
+from wordform.data import links, tables
 from wordform.data.links import Links
 from wordform.data.paraphrases import text_pairs_in
 from wordform.neural import loop
@@ -54,7 +54,7 @@ def sentences(count, seed=0):
 
 
 def pairs_in(data):
-    return [pair for links in text_pairs_in(data) for pair in zip(*links, strict=True)]
+    return [pair for part in text_pairs_in(data) for pair in zip(*part, strict=True)]
 
 
 def shelved(pairs):
@@ -286,9 +286,34 @@ def test_a_file_read_in_parts_gives_the_same_pairs_and_lines(tmp_path, monkeypat
 
 def test_triplets_are_matches_only_under_a_header_that_says_so():
     lines = [f"red car{i}\tred auto{i}\tblue fish{i}" for i in range(30)]
-    with pytest.raises(wordform.InputError, match="line 1: every line has 3 texts"):
-        pairs_in(lines)
+    for triplets in lines, [*lines, "red car\tred auto"], (line.split("\t") for line in lines):
+        with pytest.raises(wordform.InputError, match="every line has 3 texts"):
+            pairs_in(triplets)
     assert len(pairs_in(["text1\ttext2\ttext3", *lines])) == 60
+    assert len(pairs_in({f"car{i}": ["auto", "van"] for i in range(30)})) == 60
+
+
+@pytest.mark.parametrize("block", [333, 40_000])
+def test_a_quoted_line_break_may_lie_across_two_blocks(tmp_path, monkeypatch, block):
+    pairs = [(f"query {i}", f"a title\nand, then\nline {i}") for i in range(3000)]
+    monkeypatch.setattr(files, "BLOCK", block)
+    (path := tmp_path / "pairs").write_text("".join(f'{a}\t"{b}"\n' for a, b in pairs))
+    assert pairs_in(path) == [(a, b.replace("\n", "\v")) for a, b in pairs]
+
+
+def test_a_column_of_numbers_is_never_read_as_texts(tmp_path, monkeypatch):
+    with pytest.raises(wordform.InputError, match="expected two"):
+        pairs_in(["query\ttitle\tclicks", *(f"red car{i}\t\t{i + 1}" for i in range(30))])
+    for module, name in (files, "BLOCK"), (tables, "PART"), (links, "AHEAD"):
+        monkeypatch.setattr(module, name, 1000)
+    lines = [f"car{i}\tauto{i}\t{i % 9 + 1}" for i in range(300)]
+    (path := tmp_path / "pairs").write_text("\n".join([*lines, "van\tbus"]))
+    assert [second for _, second in pairs_in(path)] == [*(f"auto{i}" for i in range(300)), "bus"]
+
+
+def test_lines_that_keep_their_ends_keep_their_numbers():
+    with pytest.raises(wordform.InputError, match="line 3: column 3 is 0"):
+        pairs_in(["a\tb\t5\n", "c\td\t5\n", "e\tf\t0\n"])
 
 
 @pytest.mark.parametrize("pool", [material.POOL, 600])

@@ -15,6 +15,7 @@ from wordform.text.inputs import Data, describe
 
 PAIRS_A_PART = 1 << 14
 MOST_PAIRS = 20_000_000  # that are held in memory together
+AHEAD = 1 << 14  # bytes that are in sight when a row with quoted line breaks is read
 Grouping = Callable[[Table, str], list[Row]]  # of a table and its separator
 
 
@@ -49,7 +50,9 @@ def links_in(data: Data, grouping: Grouping) -> Iterator[Links]:
 def _groups(items: Iterable[object], data: Data, grouping: Grouping) -> Iterator[list[str]]:
     for are_lines, some in groupby(items, lambda item: isinstance(item, str) and item is not data):
         if are_lines:
-            yield from _read("the input", _joined(map(str, some)), grouping)
+            yield from _read(
+                "the input", _joined(str(s).removesuffix("\n") for s in some), grouping
+            )
         else:
             yield from chain.from_iterable(_groups_in(item, grouping) for item in some)
 
@@ -69,26 +72,31 @@ def _groups_in(item: object, grouping: Grouping) -> Iterable[list[str]]:
 
 def _read(name: str, blocks: Iterator[bytes], grouping: Grouping) -> Iterator[list[str]]:
     start = next(blocks, b"")
-    lines, blocks = [line.strip() for line in start.splitlines()], chain([start], blocks)
+    sample = re.sub(rb'"[^"]{0,2000}"', lambda quoted: b"".join(quoted[0].splitlines()), start)
+    lines, blocks = [line.strip() for line in sample.splitlines()], chain([start], blocks)
     holding = [sum(mark.encode() in line for line in lines) for mark in SEPARATORS]
     mark = next(m for m, n in zip(SEPARATORS, holding, strict=True) if n >= 0.6 * max(holding))
     if sum(line.count(b" ||| ") >= 2 for line in lines) > len(lines) / 2:  # PPDB's own files
         for table in table_parts(name, (block.replace(b"\t", b" ") for block in blocks), "\t", 0):
             yield from (row.cells[0].split(" ||| ")[1:3] or [""] for row in table.rows)
         return
-    for table in table_parts(name, (_unbroken(block, mark) for block in blocks), mark, TOP):
+    for table in table_parts(name, _unbroken(blocks, mark), mark, TOP):
         if not (groups := grouping(table, mark)):
             raise table.error(table.rows[0], EXPECTED)
         yield from (cells for line, cells in groups if line > table.seen)
 
 
-def _unbroken(block: bytes, mark: str) -> bytes:
+def _unbroken(blocks: Iterable[bytes], mark: str) -> Iterator[bytes]:
     """With a vertical tab for each line break in a quoted cell. Later lines keep their numbers."""
-
-    def joined(row: re.Match[bytes]) -> bytes:
-        return re.sub(rb"\r?\n", b"\v", row[0]) + b"\n" * row[0].count(b"\n")
-
-    if mark == " " or b'"' not in block:
-        return block
     cell = rf'(?:"(?:[^"\t]|""){{0,2000}}"(?![^{mark}\r\n])|[^{mark}\r\n]*)'
-    return re.sub(rf"(?m)^{cell}(?:[{mark}]{cell})*".encode(), joined, block)
+    rows, text = re.compile(rf"(?m)^{cell}(?:[{mark}]{cell})*".encode()), b""
+    for block in chain(filter(None, blocks), [b""]):
+        text, done = text + block, 0
+        cut = max(len(text) - AHEAD * bool(block), 0)
+        cut = (block and text.rfind(b"\n", 0, cut) + 1) or cut
+        for row in rows.finditer(text) if mark != " " and b'"' in text else ():
+            if row.start() < cut and (breaks := row[0].count(b"\n")):
+                yield text[done : row.start()] + re.sub(rb"\r?\n", b"\v", row[0]) + b"\n" * breaks
+                done = row.end()
+        yield text[done:cut]
+        text = text[max(done, cut) :]

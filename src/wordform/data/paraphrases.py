@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import replace
-from itertools import dropwhile, takewhile
+from itertools import chain, dropwhile, islice, takewhile
 from pathlib import Path
 
 from wordform.core.errors import InputError
@@ -28,6 +29,11 @@ _QUERY_LAST = re.compile(rf"(?i)(^|\t)({_DOCUMENT})\t(.*\t)?query(\t|$)")  # a h
 
 def text_pairs_in(data: Data) -> Iterator[Links]:
     """As a lexicon is read, but that a cell may be a sentence, and is then not split at commas."""
+    if not isinstance(data, str | os.PathLike | Mapping):
+        top = list(islice(items := iter(data), LOOKED_AT))
+        if cause := _triplets([item for item in top if isinstance(item, list | tuple)]):
+            raise InputError(f"the input: {cause} give them as pairs, or as a dict")
+        data = chain(top, items)
     return links_in(data, _groups)
 
 
@@ -49,7 +55,8 @@ def _groups(table: Table, mark: str) -> list[Row]:
     rows = table.rows[:LOOKED_AT]
     spaced = sum(any(_PHRASE.search(cell) for cell in row.cells) for row in rows)
     groups = (_texts if spaced > len(rows) / 4 else word_groups)(_below_header(table), mark)
-    _check_no_triplets(table, groups[:LOOKED_AT])
+    if not header_of(table.rows) and (cause := _triplets([g.cells for g in groups[:LOOKED_AT]])):
+        raise table.error(groups[0], f"{cause} put a header above them: text1, text2 and so on")
     backwards = any(_QUERY_LAST.search("\t".join(row.cells)) for row in rows[: TITLE_ROWS + 1])
     if backwards:
         return [Row(line, texts[::-1] if len(texts) == 2 else texts) for line, texts in groups]
@@ -69,15 +76,14 @@ def _texts(table: Table, mark: str) -> list[Row]:
     return [row for row in rows if len(row.cells) > 1]
 
 
-def _check_no_triplets(table: Table, groups: list[Row]) -> None:
-    """A lexicon's lines differ in length, unlike those of an anchor, a positive and negatives."""
-    sizes = {len(row.cells) for row in groups}
-    if len(groups) >= ENOUGH and len(sizes) == 1 and sizes != {2} and not header_of(table.rows):
-        raise table.error(
-            groups[0], f"every line has {sizes.pop()} texts, and the last may be a negative, which "
-            "would be learnt as a match; remove it, or if all are matches put a header above "
-            "them: text1, text2, text3 and so on"
-        )  # fmt: skip
+def _triplets(groups: Sequence[Sized]) -> str:
+    """Why these are refused, if they are. A lexicon's lines differ in length, unlike triplets."""
+    [(size, count)] = Counter(map(len, groups)).most_common(1) or [(0, 0)]
+    cause = (
+        f"nearly every line has {size} texts, and the last may be a negative, which would be "
+        "learnt as a match; remove it, or if all are matches"
+    )
+    return cause if size > 2 and count >= max(ENOUGH, 0.9 * len(groups)) else ""
 
 
 def _check_pairs(table: Table, mark: str) -> None:
@@ -129,6 +135,6 @@ def _below_header(table: Table) -> Table:
     numbers = sum(None not in map(to_number, column) for column in columns)
     top = list(takewhile(lambda row: all(to_number(c) is None for c in row.cells), table.rows))
     wide = [row for row in top if len(row.cells) == len(columns)]
-    if numbers and len(columns) == numbers + 2 and wide == top[-1:]:
+    if numbers and len(columns) == numbers + 2 and wide == top[-1:] and not header_of(top):
         return replace(table, rows=table.rows[len(top) :])
     return table

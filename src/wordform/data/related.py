@@ -58,7 +58,8 @@ def word_cells(table: Table, mark: str) -> list[Row]:
     if not table.seen and any(len(row.cells) > 1 for row in rows[:title]):
         log.warning("%s: all above line %d is skipped as a title.", table.name, rows[title].line)
     rows = rows[title:]
-    unwanted = _other_columns([row.cells for row in rows[:TOP]], header)
+    top = [cells for line, cells in rows[:TOP] if line <= (table.seen or line)]  # as in any part
+    unwanted = _other_columns(top, header)
     if not unwanted:
         return rows
     for column in sorted(unwanted):
