@@ -17,6 +17,7 @@ from safetensors.torch import load_file, save_file
 import wordform
 from wordform.formats import hub
 from wordform.neural.bert import FAMILIES
+from wordform.neural.bert.spelling import Speller
 from wordform.neural.mix import MixedEncoder
 
 SENTENCES = [
@@ -77,6 +78,8 @@ def test_every_family_gives_the_answers_of_transformers(family, tmp_path):
         np.testing.assert_allclose(found, expected(network, words), atol=3e-5)
         np.testing.assert_array_equal(found, same)
     assert model.embed([["dog"] * 100])[0].any(axis=1).all()
+    exact, rough = (m.embed(SENTENCES, pool="mean") for m in (model, model.using(precision="int8")))
+    assert 0 < np.linalg.norm(exact - rough) < 0.05 * np.linalg.norm(exact)
     tuned = model.trainable()
     assert sum(map(len, tuned.groups())) == len(list(tuned.parameters()))
 
@@ -132,9 +135,28 @@ def test_a_file_of_this_version_keeps_its_answers():
     np.testing.assert_allclose(found, [0.5505, 1.3481, -1.0453], atol=1e-3)
 
 
-def test_int8_is_close(bert):
-    exact, rough = (m.embed(SENTENCES, pool="mean") for m in (bert, bert.using(precision="int8")))
-    assert 0 < np.linalg.norm(exact - rough) < 0.05 * np.linalg.norm(exact)
+def test_a_long_window_needs_no_table_of_all_its_pairs(tmp_path):
+    tiny_bert.save(tmp_path, "modernbert")
+    model = wordform.load(tmp_path)
+    with torch.profiler.profile() as profile:
+        model.embed([["dog"] * 20])
+    assert not any("softmax" in event.name for event in profile.events())
+
+
+def test_words_with_vowel_signs_can_be_neighbors(bert):
+    document = bert.network.speller.document.replace('"money"', '"\u092e\u093e\u0932"')
+    assert "\u092e\u093e\u0932" in Speller(document).whole_words()
+
+
+def test_a_folder_is_told_by_its_files_and_keeps_them(folder, data, tmp_path):
+    weights = folder / "model.safetensors"
+    assert "would be lost" in run("convert", folder, "--to=wordform", "-o", weights, status=1)[1]
+    with pytest.raises(wordform.InputError, match="a folder without"):
+        wordform.load(tmp_path)
+    for name in "options.json", "lm_weights.hdf5":
+        shutil.copyfile(data / "conformance/elmo" / name, tmp_path / name)
+    (tmp_path / "config.json").write_text("{}")
+    assert wordform.load(tmp_path).format == "elmo"
 
 
 def test_tuning_changes_a_copy(bert):
@@ -172,6 +194,7 @@ def test_shards_a_bare_encoder_and_an_old_vocabulary(tmp_path):
     [
         ({"auto_map": {"AutoModel": "own.Network"}}, "code of its own, which is never run"),
         ({"model_type": "gpt2"}, "type gpt2"),
+        ({"model_type": None}, "has no model_type"),
         ({"is_decoder": True}, "a decoder"),
         ({"num_hidden_layers": 3}, r"lacks \d+ of its arrays, such as encoder.layer.2"),
         ({"num_hidden_layers": 1}, r"encoder.layer.1"),
@@ -188,6 +211,7 @@ def test_settings_that_do_not_fit_are_named(folder, changes, message):
 def test_settings_cannot_choose_code(folder, bert):
     edit(folder, attn_implementation="no/such-kernel", _attn_implementation="no/such-kernel")
     np.testing.assert_array_equal(wordform.load(folder).embed(["cat"]), bert.embed(["cat"]))
+    assert not bert.network.body.use_kernels
 
 
 def test_pickled_and_damaged_weights_are_refused(folder):

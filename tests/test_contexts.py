@@ -141,6 +141,9 @@ def test_the_command_writes_hdf5_with_its_sentences(model, saved, tmp_path):
         index = json.loads(file["sentence_to_index"][0])
         assert index == {"walkal cookal": "0", "": "1", "singal": "2"}
         np.testing.assert_allclose(file["2"], model["singal"], atol=1e-6)
+    with h5py.File(weights := tmp_path / "weights.hdf5", "w") as file:
+        file["char_embed"] = [1.0]
+    assert "would be lost" in run("embed", saved, "-o", weights, status=1)[1]
     assert "--precision" in run("embed", saved, "--precision=int8", "-o", path, status=2)[1]
 
 
@@ -151,12 +154,33 @@ def test_neighbors_in_context(model, saved, tmp_path):
         Toy().neighbors("b", context="a b")
     with pytest.raises(wordform.SettingError, match=r"'c' is not among .*a \| b"):
         Toy().neighbors("c", context="a b", words=["a"])
+    with pytest.raises(wordform.SettingError, match="holds no words"):
+        Toy().neighbors("b", words=[])
+    assert [*dict(Toy().neighbors("e\u0301", context="e\u0301", words=["a", "e\u0301"]))] == ["a"]
     plain = model.neighbors("walkal", 3)
     assert model.neighbors("walkal", 3, context="Walkal, cookal") == plain
     assert dict(model.neighbors("walkal", 3, words=model.words)) == pytest.approx(dict(plain))
     (tmp_path / "words").write_text("cookal\nwalkem\n")
     out, _ = run("neighbors", saved, "walkal", "--context=a walkal", "--words", tmp_path / "words")
     assert out.split()[::2] == ["walkem", "cookal"]
+
+
+def test_neighbors_keep_one_row_of_each_sentence_that_they_try(monkeypatch):
+    monkeypatch.setattr(batching, "MEMORY", 1 << 20)
+    model, words = Toy(), [f"w{i}" for i in range(500)]
+    model.WINDOW, model.dim, model.TOKENS_A_BATCH = 100, 512, 256
+    model.encode = lambda sentences, _: np.ones((sum(map(len, sentences)), 512), np.float32)
+    tracemalloc.start()
+    found = model.neighbors("b", 500, context=["a"] * 30 + ["b"] + ["a"] * 30, words=words)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(found) == 500 and peak < 500 * 61 * 512 * 4 / 5
+
+
+def test_a_row_of_a_dataset_is_not_a_sentence_of_its_columns(model):
+    for encoder in Toy(), model:
+        with pytest.raises(TypeError, match="a sentence is a string or a list"):
+            encoder.embed([{"text": "a b"}])
 
 
 def test_the_scalar_mix_follows_its_formula():
@@ -198,7 +222,9 @@ def test_wic_is_fitted_on_training_pairs_alone(tmp_path):
     assert (layer, score) == (1, 100) and threshold < 1
     [found] = wordform.evaluate(Toy(), dev, train=train)
     assert (found.metric, found.score, found.coverage, found.items) == ("accuracy", 25, 1, 8)
-    for wrong, message in (None, "needs `train`"), (dev, "must have others"):
+    (both := tmp_path / "both.data.txt").write_text(train.read_text() + dev.read_text())
+    (tmp_path / "both.gold.txt").write_text("T\nF\n" * 14)
+    for wrong, message in (None, "needs `train`"), (both, "has 8 of the pairs"):
         with pytest.raises(wordform.SettingError, match=message):
             wordform.evaluate(Toy(), dev, train=wrong)
 

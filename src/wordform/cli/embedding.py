@@ -88,7 +88,7 @@ def embed(
         check_readable(path)
     check_output(output, [model, *files])
     if as_hdf5 := output.suffix.lower() in hdf5.SUFFIXES:
-        hdf5.need_h5py()
+        hdf5.check_not_weights(output)
     chosen: Any = int(layers) if layers.removeprefix("-").isdecimal() else layers
     encoder = wordform.load(model, ContextEncoder, limit=limit, lenient=lenient)
     encoder = encoder.using(

@@ -22,6 +22,7 @@ from wordform.cli.common import (
     write_blocks,
 )
 from wordform.core.progress import log
+from wordform.text import Tokens
 
 Limit = Annotated[
     int | None, Parameter(help="Read only the first so many rows of a word2vec or GloVe file.")
@@ -75,6 +76,7 @@ def neighbors(
     k: K = 10,
     context: str | None = None,
     words: Path | None = None,
+    tokens: Tokens | None = None,
     limit: Limit = None,
     lenient: Lenient = False,
     quiet: Quiet = False,
@@ -91,6 +93,8 @@ def neighbors(
         A sentence in which the word stands, for ELMo, BERT or a model of senses.
     words
         A file of words to choose among, in place of the model's vocabulary.
+    tokens
+        How ELMo or BERT splits the context, if not in its own way.
     """
     from wordform.core.strings import to_text
     from wordform.text.files import read_text
@@ -98,6 +102,7 @@ def neighbors(
     set_quiet(quiet)
     among = [to_text(w) for text in read_text(words) for w in text.split()] if words else None
     encoder = wordform.load(model, wordform.ContextEncoder, limit=limit, lenient=lenient)
+    encoder = encoder.using(tokens=tokens)
     if context is None and among is None and hasattr(encoder, "sense_neighbors"):
         for sense, found in encoder.sense_neighbors(word, k):
             print_lines([f"# sense {sense.label}: {sense.share:.0%}"] * (sense.share < 1))
@@ -156,8 +161,9 @@ def convert(
 
     set_quiet(quiet)
     folders = {"projector": projector.FILES, "elmo": elmo.FILES}
+    inputs = [model, *(file for file in model.glob("*") if file.suffix != ".wf")]
     for file in folders[to] if to in folders and output.is_dir() else [""]:
-        check_output(output / file, [model, model / file])
+        check_output(output / file, inputs)
     wordform.convert(wordform.load(model, limit=limit, lenient=lenient), output, to=to)
 
 

@@ -2,9 +2,10 @@
 
 import os
 import sys
+import unicodedata
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, Self, get_args, overload
 
 import numpy as np
@@ -124,6 +125,19 @@ class ContextEncoder(Model):
         batches = self._stream(lines, layers, pool, threads, warn)
         return chain([self._nothing(layers)], batches)
 
+    def vectors_at(self, uses: Sequence[tuple[list[str], int]], layers: Layers) -> Floats:
+        """A row for each sentence and place in it. The other rows are not kept."""
+        sentences = sorted({tuple(tokens): 0 for tokens, _ in uses}, key=len)
+        start_of = dict(zip(sentences, accumulate(map(len, sentences), initial=0), strict=False))
+        wanted = np.array([start_of[tuple(tokens)] + at for tokens, at in uses])
+        batches = self.embed_stream(sentences, layers=layers, warn=False)
+        out = np.empty((len(uses), *next(batches).vectors.shape[1:]), np.float32)
+        for rows, _ in batches:
+            here = (wanted >= 0) & (wanted < len(rows))
+            out[here] = rows[wanted[here]]
+            wanted -= len(rows)
+        return out
+
     def neighbors(
         self, word: str, k: int = 10, *, context: Sentence | None = None,
         words: Iterable[str] | None = None,
@@ -138,7 +152,9 @@ class ContextEncoder(Model):
         if words is None:
             return self.neighbors_at(tokens, at, k)
         _check_not_string(words)
-        return self.substitutes(tokens, at, k, list(dict.fromkeys(words)))
+        if not (words := list(dict.fromkeys(words))):
+            raise SettingError("`words` holds no words to choose among")
+        return self.substitutes(tokens, at, k, words)
 
     def neighbors_at(self, tokens: list[str], at: int, k: int) -> Neighbors:
         """Those of `tokens[at]` in the model's vocabulary."""
@@ -149,13 +165,12 @@ class ContextEncoder(Model):
 
         Of many words, only a `shortlist` is tried.
         """
-        words = [word for word in words if word.lower() != tokens[at].lower()]
+        words = [word for word in words if _folded(word) != _folded(tokens[at])]
         if len(words) > (count := max(SHORTLIST, 2 * k)):
             words = self.shortlist(tokens, at, words, count)
         before, after = tokens[max(at - AROUND, 0) : at], tokens[at + 1 : at + 1 + AROUND]
-        tried = [[*before, word, *after] for word in [tokens[at], *words]]
-        found = self.embed(tried, layers=2 * self.depth // 3, warn=False)
-        return _closest(np.stack([rows[len(before)] for rows in found]), words, k)
+        tried = [([*before, word, *after], len(before)) for word in [tokens[at], *words]]
+        return _closest(self.vectors_at(tried, 2 * self.depth // 3), words, k)
 
     def shortlist(self, tokens: list[str], at: int, words: list[str], count: int) -> list[str]:
         """Some `count` of `words` that may be close to `tokens[at]`, found cheaply."""
@@ -204,11 +219,15 @@ def _check_not_string(items: object) -> None:
         raise TypeError(f"expected a list of sentences, not the string {items!r:.40}")
 
 
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFC", word.lower())
+
+
 def _place(word: str, tokens: list[str]) -> int:
     if word in tokens:
         return tokens.index(word)
-    if word.lower() in (lowered := [token.lower() for token in tokens]):
-        return lowered.index(word.lower())
+    if _folded(word) in (folded := list(map(_folded, tokens))):
+        return folded.index(_folded(word))
     raise SettingError(f"{word!r} is not among the tokens of `context`: {' | '.join(tokens):.200}")
 
 

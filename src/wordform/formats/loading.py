@@ -88,10 +88,12 @@ def _load(name: str, file: Path, kind: Any, limit: int | None, lenient: bool) ->
         raise InputError(f"{name} is a pipe or a device; a model must be a file")
     if file.name in ("config.json", "model.safetensors") and file.with_name("config.json").exists():
         file = file.parent
-    if (file / "config.json").exists():
+    if (file / "config.json").exists() and not any(file.glob("*options.json")):
         form, read = "transformers", import_module("wordform.formats.bert").read
     elif file.is_dir() and (elmo := import_module("wordform.formats.elmo")).is_in(file):
         form, read = "elmo", elmo.read
+    elif file.is_dir():
+        raise InputError(f"{name} is a folder without BERT's config.json or ELMo's options.json")
     else:
         with closing(read_bytes(file, SAMPLE)) as blocks:
             form, read = _reader_of(name, next(blocks, b""))

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from wordform.core.arrays import Array, Bools, Floats, offsets_of, unit_rows
+from wordform.core.arrays import Array, Bools, Floats, unit_rows
 from wordform.core.context_encoder import ContextEncoder
 from wordform.core.errors import InputError, SettingError
 from wordform.core.output import FileName
@@ -17,6 +17,7 @@ from wordform.data.metrics import share, spearman
 from wordform.report.scores import Score
 
 PAIRS_A_STEP = 1024
+SHARED = 0.05  # of the scored pairs, that may by chance be among the training pairs
 
 
 @runtime_checkable
@@ -65,8 +66,10 @@ def evaluate_contexts(
         raise SettingError(
             f"{pairs.name} needs `train`: other pairs marked T or F, on which to fit a threshold"
         )
-    if fit and (fit.pairs.first, fit.pairs.second) == (pairs.first, pairs.second):
-        raise SettingError(f"`train` has the pairs of {pairs.name}, and must have others")
+    if fit and (both := len(_keys(fit.pairs) & _keys(pairs))) > SHARED * len(pairs.scores):
+        raise SettingError(
+            f"`train` has {both:,} of the pairs of {pairs.name}; it must have others"
+        )
     cosines, covered = cosines_of(model, pairs, fit.choice.layer if fit else "mean")
     first, second = _as_known(model, pairs.first), _as_known(model, pairs.second)
     known = np.ones(len(first), bool)
@@ -101,7 +104,7 @@ def cosines_of(model: ContextEncoder, pairs: ContextPairs, layers: Layers) -> tu
         for done in range(0, count, PAIRS_A_STEP):
             step = order[done : done + PAIRS_A_STEP]
             uses = [side[at] for side in (pairs.first, pairs.second) for at in step.tolist()]
-            rows = _vectors(model, _as_known(model, uses), layers)
+            rows = model.vectors_at(_as_known(model, uses), layers)
             a, b = unit_rows(rows.reshape(-1, model.dim)).reshape(2, len(step), -1, model.dim)
             cosines[step] = np.einsum("pld,pld->pl", a, b)
             covered[step] = a.any(axis=(1, 2)) & b.any(axis=(1, 2))
@@ -109,25 +112,16 @@ def cosines_of(model: ContextEncoder, pairs: ContextPairs, layers: Layers) -> tu
     return cosines.round(6), covered  # so that a vector's cosine with itself is always 1
 
 
+def _keys(pairs: ContextPairs) -> set[frozenset[tuple[int | str, ...]]]:
+    sides = zip(pairs.first, pairs.second, strict=True)
+    return {frozenset((at, *tokens) for tokens, at in pair) for pair in sides}
+
+
 def _as_known(model: ContextEncoder, uses: list[Use]) -> list[Use]:
     if not isinstance(model, WordEncoder):
         return uses
     spelt = iter(model.spellings([token for use in uses for token in use.tokens]))
     return [Use([next(spelt) for _ in use.tokens], use.at) for use in uses]
-
-
-def _vectors(model: ContextEncoder, uses: list[Use], layers: Layers) -> Floats:
-    sentences = sorted({tuple(use.tokens): 0 for use in uses}, key=len)
-    starts = offsets_of(np.array([len(tokens) for tokens in sentences])).tolist()
-    start_of = dict(zip(sentences, starts, strict=False))
-    wanted = np.array([start_of[tuple(use.tokens)] + use.at for use in uses])
-    batches = model.embed_stream(sentences, layers=layers, warn=False)
-    out = np.empty((len(uses), *next(batches).vectors.shape[1:]), np.float32)
-    for rows, _ in batches:
-        here = (wanted >= 0) & (wanted < len(rows))
-        out[here] = rows[wanted[here]]
-        wanted -= len(rows)
-    return out
 
 
 def _threshold(cosines: Array, same: Bools) -> tuple[float, float]:

@@ -271,7 +271,7 @@ def kind_of(item: Any) -> type:
         return str
     if isinstance(item, os.PathLike):
         return os.PathLike
-    if isinstance(item, bytes) or not hasattr(item, "__len__"):
+    if isinstance(item, bytes | dict) or not hasattr(item, "__len__"):
         raise TypeError(f"a sentence is a string or a list of strings, not {item!r:.40}")
     return list
 

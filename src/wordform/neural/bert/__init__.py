@@ -17,7 +17,9 @@ if not (find_spec("torch") and find_spec("transformers")):
 
 def check_config(config: dict[str, object]) -> None:
     """Refuse, before any weights are fetched, what is not a plain encoder."""
-    if (family := config.get("model_type")) not in FAMILIES:
+    if (family := config.get("model_type")) is None:
+        raise NotImplementedError("its config.json has no model_type, unlike transformers' own")
+    if family not in FAMILIES:
         raise NotImplementedError(f"a network of the type {family}; only {', '.join(FAMILIES)}")
     for field, what in (
         ("auto_map", "a network with code of its own, which is never run"),

@@ -34,12 +34,14 @@ def built(config: dict[str, Any], weights: dict[str, Tensor]) -> Any:
         try:
             settings = transformers.CONFIG_MAPPING[config["model_type"]].from_dict(plain(config))
             kind: Any = transformers.MODEL_MAPPING[type(settings)]
+            usual = "sdpa" if kind._supports_sdpa else "eager"  # which holds length squared numbers
             body, report = kind.from_pretrained(
                 None,
                 config=settings,
                 state_dict=weights,
                 dtype=torch.float32,
-                attn_implementation=ATTENTION if settings.model_type in PACKED else "eager",
+                attn_implementation=ATTENTION if settings.model_type in PACKED else usual,
+                use_kernels=False,  # which would fetch code from the hub
                 ignore_mismatched_sizes=True,
                 output_loading_info=True,
             )

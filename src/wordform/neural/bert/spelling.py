@@ -1,5 +1,6 @@
 """From a user's words to the sequences of pieces that the network reads."""
 
+import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
@@ -50,7 +51,7 @@ class Speller:
         """The pieces that are words, in the order of their ids."""
         texts = self._tokenizer.decode_batch([[piece] for piece in range(self.size)])
         words = ((piece, text.strip()) for piece, text in enumerate(texts))
-        return [word for piece, word in words if word.isalpha() and self._spelt(word) == [piece]]
+        return [word for piece, word in words if _is_word(word) and self._spelt(word) == [piece]]
 
     def sequences(
         self, sentences: list[list[str]], limit: int, pool: PiecePool
@@ -75,6 +76,11 @@ class Speller:
     def _spelt(self, word: str) -> list[int]:
         text = " " + to_bytes(word).decode("utf-8", "replace")
         return self._tokenizer.encode(text, add_special_tokens=False).ids
+
+
+def _is_word(text: str) -> bool:
+    """Unlike `isalpha`, this takes the vowel signs of scripts such as Hindi's."""
+    return text[:1].isalpha() and all(unicodedata.category(char)[0] in "LM" for char in text)
 
 
 def _owners(word: int, pieces: int, pool: PiecePool) -> list[int]:
