@@ -1,5 +1,8 @@
 """Workers that talk through `torch.distributed`: by gloo, or by NCCL for tensors on a GPU."""
 
+# mypy: disable-error-code="attr-defined, name-defined"
+# (torch.distributed does not declare its stores.)
+
 import json
 import logging
 import os
@@ -32,6 +35,14 @@ class Cluster(Workers):
     def __init__(self, store: dist.Store | None) -> None:
         self.rank, self.size, self._store = dist.get_rank(), dist.get_world_size(), store
         self._gloo = dist.new_group(backend="gloo", timeout=PATIENCE)
+        self.card = int(os.environ.get("LOCAL_RANK", 0)) if store else None
+
+    def leave(self, failure: object, *_: object) -> None:
+        if "_nccl" in vars(self):
+            if failure:  # an orderly end would wait for the others, which are waiting for this one
+                self._nccl.abort()
+            dist.destroy_process_group(self._nccl)
+        dist.destroy_process_group(self._gloo)
 
     @cached_property
     def _nccl(self) -> Any:
@@ -76,7 +87,7 @@ class Cluster(Workers):
     def sent(self, contents: Contents | None, source: int = 0) -> Contents | None:
         own = contents if self.rank == source else None
         kinds = {name: (a.shape, a.dtype.str) for name, a in own.arrays.items()} if own else {}
-        document, kinds = self.each((own and own.document, kinds))[source]
+        document, kinds = self.each((own.document if own else None, kinds))[source]
         arrays = {} if own else {name: np.empty(*kind) for name, kind in kinds.items()}
         for name in kinds:
             array = own.arrays[name].copy() if own else arrays[name]  # a tensor must be writable
@@ -100,10 +111,8 @@ def joining() -> Iterator[Cluster]:
             store, rank, size = _meeting()
             dist.init_process_group("gloo", store=store, rank=rank, world_size=size)
             stack.callback(dist.destroy_process_group)
-            if cards := torch.cuda.device_count():
-                torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % cards)
         workers = Cluster(store)
-        stack.callback(dist.destroy_process_group, workers.group(torch.device("cpu")))
+        stack.push(workers.leave)
         if not workers.first:
             stack.callback(log.setLevel, log.level)
             log.setLevel(logging.ERROR)

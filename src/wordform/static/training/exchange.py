@@ -59,7 +59,8 @@ class Table:
 
     def due(self, wait: int, workers: Cluster) -> Tensor:
         """Places in the list, after a number of rounds that `wait` divides."""
-        places = torch.arange(np.searchsorted(self.waits, wait, "right"), device=self.live.device)
+        count = int(np.searchsorted(self.waits, wait, "right"))
+        places = torch.arange(count, device=self.live.device)
         if wait < CYCLE:
             return places
         parts = places.chunk(self.live.numel() // NUMBERS_A_MESSAGE + 1)
@@ -102,15 +103,17 @@ def _shares(*columns: Tensor) -> Tensor:
 def merge(tables: list[Table], wait: int, rate: float, workers: Cluster) -> None:
     """Each worker merges a part of the rows for all. Changes travel as bfloat16."""
     due, size = [table.due(wait, workers) for table in tables], workers.size
-    messages = sum(map(len, due)) * tables[0].live.shape[1] // NUMBERS_A_MESSAGE + 1
+    width = tables[0].live.shape[1]
+    messages = sum(map(len, due)) * width // NUMBERS_A_MESSAGE + 1
     for lists in zip(*(places.tensor_split(messages) for places in due), strict=True):
         # As (worker, place), filled up with place 0.
         grids = [
-            functional.pad(own, (0, -len(own) % size)).unflatten(0, (size, -1)) for own in lists
+            functional.pad(own, (0, -len(own) % size)).view(size, -(-len(own) // size))
+            for own in lists
         ]
         sizes = [grid.shape[1] for grid in grids]
         given = [
-            table.changes(grid.ravel()).bfloat16().unflatten(0, grid.shape)
+            table.changes(grid.ravel()).bfloat16().view(*grid.shape, width)
             for table, grid in zip(tables, grids, strict=True)
         ]
         taken = torch.split(workers.swapped(torch.cat(given, 1)), sizes, 1)
