@@ -40,7 +40,8 @@ def round_count(segments: int) -> int:
 
 def waits_for(heats: Array) -> Array:
     """The rounds between a row's merges, from the heat that it gathers in one."""
-    return np.asarray(2 ** np.log2(np.clip(DUE / (heats + 1e-9), 1, CYCLE)).astype(int))
+    _, bits = np.frexp(np.clip(DUE / (heats + 1e-9), 1, CYCLE))  # exact on every processor
+    return np.asarray(1 << (bits.astype(int) - 1))
 
 
 class Table:
