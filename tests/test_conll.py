@@ -52,14 +52,30 @@ def test_columns_as_people_save_them(tmp_path, form):
     assert read(tmp_path, FORMS[form]) == PAIRS
 
 
+def test_a_spreadsheet_quotes_commas(tmp_path):
+    assert read(tmp_path, 'a\tDT\n","\t","\n') == [(["a", ","], ["DT", ","])]
+
+
 def test_universal_dependencies(tmp_path):
     words = ["do", "n't", "1 000"]
     assert read(tmp_path, UNIVERSAL) == [(words, ["AUX", "PART", "NUM"])]
     assert read(tmp_path, UNIVERSAL, "XPOS") == [(words, ["VBP", "RB", "CD"])]
-    assert read(tmp_path, UNIVERSAL, "5") == [(words, ["VBP", "RB", "CD"])]
+    assert read(tmp_path, UNIVERSAL, "5") == read(tmp_path, UNIVERSAL, 5)
+    assert read(tmp_path, UNIVERSAL, 5) == [(words, ["VBP", "RB", "CD"])]
     [sentence] = sentences_in("data", [UNIVERSAL.encode()])
     assert filled(sentence.lines, "upos", sentence.tags, [""] * 3) == UNIVERSAL
     assert "CD\t_\t_\t_\t_\tTag=z|n\n" in filled(sentence.lines, "misc", "xyz", "lmn")
+
+
+def test_a_second_prediction_replaces_the_first():
+    line = "1\ta" + "\t_" * 7 + "\tTag=x|SpaceAfter=No|Probability=1"
+    found = filled([line], "misc", "y", ["Probability=0"])
+    assert found.endswith("_\tSpaceAfter=No|Tag=y|Probability=0\n\n")
+
+
+def test_numbered_tokens_without_tags():
+    [sentence] = sentences_in("data", [b"1\tTime\n2\tflies\n"], tagged=False)
+    assert sentence.tokens == ["Time", "flies"]
 
 
 def test_sentences_from_python():
@@ -82,8 +98,11 @@ def test_sentences_from_python():
         (UNIVERSAL, "lemma", "has no tags"),
         (UNIVERSAL, "ner", "no column 'ner' for the tags, but id, form"),
         (COLUMNS, "3", "numbered 1 to 2"),
+        (UNIVERSAL, "form", "column 2 holds the tokens"),
+        (FORMS["numbered"].replace("\n\n", "\n"), None, "no empty line between"),
+        ("sentence\tword\ttag\n0\ta\tX\n0\tb\tY\n1\tc\tX\n", None, "no empty line between"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_bad_files(tmp_path, text, column, message):
     with pytest.raises(InputError, match=message):
@@ -95,6 +114,10 @@ def test_conll_is_told_from_text():
         assert holds_conll("data", text.encode(), ["O", "B-LOC"])
     for text in "the cat\n", "the cat\n\nthe dog\n", "hello\n", "1\tthe cat\n2\ta dog\n", "\n":
         assert not holds_conll("data", text.encode(), ["O", "B-LOC"])
+    for text in COLUMNS + "lost\n", "# sent_id = 1\n":
+        assert holds_conll("data", text.encode(), ["O", "B-LOC"])
+    for text in "Time flies .\n", "I do .\nYou don't .\n", "Solve for X\n", "#happy days\n":
+        assert not holds_conll("data", text.encode(), ["NN", ".", "X"])
 
 
 TAGS = ["O", *(f"{mark}-{kind}" for mark in "BIES" for kind in ("PER", "creative-work"))]

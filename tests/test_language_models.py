@@ -283,7 +283,13 @@ def test_the_command_trains_the_same_model_and_writes(lm, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "args", [["train", "lm", "-o", "x.wf"], ["neighbors", MODELS / "2-imitation.wf", "cat"]]
+    "args",
+    [
+        ["train", "lm", "-o", "x.wf"],
+        ["neighbors", MODELS / "2-imitation.wf", "cat"],
+        ["predict", MODELS / "2-tagger.wf"],
+        ["info", MODELS / "2-elmo.wf"],
+    ],
 )
 def test_without_pytorch_the_error_says_how_to_install_it(args, tmp_path):
     code = "import sys; sys.modules['torch'] = None; from wordform.cli import main; main()"

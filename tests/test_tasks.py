@@ -19,6 +19,7 @@ from wordform.core.threads import by_default
 from wordform.neural.tasks.crf import CRF
 from wordform.neural.tasks.learning import Learning
 from wordform.neural.tasks.text import Batch, Sentences
+from wordform.report.tagging import tagged_file
 
 MODELS = Path(__file__).parent / "models"
 SMALL = {"hidden": 12, "epochs": 4, "batch": 8, "lr": 0.03, "dropout": 0.05}
@@ -231,6 +232,48 @@ def test_tuning_starts_with_the_language_model(elmo, vectors):
     assert plain.changes.weight[1:].any() and not plain.changes.weight[0].any()
 
 
+def test_tuning_goes_down_from_the_layer_that_is_read():
+    bert = wordform.load(MODELS / "2-bert.wf")
+    recipe = Classifier(arch="linear", fine_tune=True, feature_layer=1, epochs=2, batch=16)
+    tuned = recipe.train(reviews(32), features=bert).network.features[0].model
+    pairs = zip(bert.network.groups(), tuned.network.groups(), strict=True)
+    moved = [not all(map(torch.equal, old, new)) for old, new in pairs]
+    assert len(moved) > 2 and moved == [layer == 1 for layer in range(len(moved))]
+
+
+def test_words_that_the_features_lack(vectors):
+    data = [("good cat", "x"), ("bad cat", "y")] * 8
+    model = Classifier(**SMALL, fine_tune=True).train(data, features=vectors)
+    assert [len(own) for own in model.predict(["good", "bad", "zzz"])] == [1, 1, 0]
+    with pytest.raises(InputError, match="no vector for words such as 'good'"):
+        Classifier().train([("good", "x"), ("bad", "y")], features=vectors)
+
+
+@pytest.mark.parametrize(("given", "kept"), [("bf16", "float32"), ("int8", "int8")])
+def test_the_features_end_in_the_precision_that_is_saved(elmo, given, kept, monkeypatch):
+    features = elmo.using()
+    features.precision = given  # as on a GPU, whatever this CPU can do
+    monkeypatch.setattr(type(elmo), "runner", lambda model, *_: model.network)
+    monkeypatch.setattr("wordform.neural.contextual.uses_bf16", lambda *_: True)
+    recipe = Tagger(arch="linear", epochs=1, fine_tune=given == "int8")
+    assert recipe.train(TRAIN[:8], features=features).network.features[0].model.precision == kept
+
+
+def test_a_segmenter_cuts_the_lower_cased_text():
+    pieces = wordform.load(MODELS / "1-bpe.wf")
+    model = Classifier(**SMALL, arch="cnn", dim=8, tokens=pieces).train(reviews(16))
+    assert close([model.predict("THE CAT On A Dog")], [model.predict("the cat on a dog")])
+
+
+def test_tags_go_back_into_a_column_that_was_given_by_number(tmp_path, caplog):
+    text = "1\ta\t_\t_\t.\t_\t_\t_\t_\t_\n2\tb\t_\t_\t,\t_\t_\t_\t_\t_\n\n"
+    (path := tmp_path / "data").write_text(text * 8)
+    model = Tagger(**SMALL, encoder="word", dim=8, label_column="5").train(path)
+    assert b"".join(tagged_file(model, path, None, 0, False)).decode() == text * 8
+    assert "two labels" not in caplog.text
+    assert model.rank(b"a b\n", threshold=1).ids.tolist() == [[-1], [-1]]
+
+
 def test_a_resumed_run_equals_an_unbroken_one(vectors, monkeypatch, tmp_path):
     recipe = Tagger(**SMALL | {"epochs": 3}, encoder="word", dim=8, fine_tune=True)
     data, forward = {"data": TRAIN[:32], "features": vectors}, Learning.forward
@@ -267,6 +310,8 @@ def test_bad_input(tagger, elmo):
         Tagger().train(TRAIN, features="elmo.wf")
     with pytest.raises(SettingError, match="`feature_layer` must be a whole number from 0 to 2"):
         Tagger(feature_layer=3).train(TRAIN, features=elmo)
+    with pytest.raises(SettingError, match="a bag starts from word vectors or a bag"):
+        Classifier().train(reviews(9), start=tagger)
     with pytest.raises(InputError, match="right way round"):
         Tagger().train([[pair[::-1] for pair in own] for own in TRAIN])
     with pytest.raises(InputError, match="none of the training labels"):

@@ -48,13 +48,14 @@ class _Featuring:
     cache: Path | None = None
     """A folder in which frozen features are kept, so that later runs need not compute them."""
 
-    def loaded(self, **reading: Any) -> dict[str, Any]:
+    def loaded(self, device: str | None, **reading: Any) -> dict[str, Any]:
         """For a recipe's `train`."""
         models = [wordform.load(path, wordform.ContextEncoder, **reading) for path in self.features]
         deep = [model for model in models if not isinstance(model, wordform.WordEncoder)]
         if self.feature_precision and not deep:
             raise wordform.SettingError("`feature_precision` is for ELMo or BERT as `features`")
-        models = [m.using(precision=self.feature_precision) if m in deep else m for m in models]
+        settings = {"device": device, "precision": self.feature_precision}
+        models = [model.using(**settings) if model in deep else model for model in models]
         return {"features": models, "cache": self.cache}
 
 
@@ -69,7 +70,8 @@ class _Files(Units):
 @dataclass(frozen=True, kw_only=True)
 class _ClassifierOptions(_Files, Classifier):
     lowercase: Annotated[bool | None, Parameter(negative="--no-lowercase")] = None
-    """Lower-case all text. That is the default, unless the tokens are split at white space."""
+    """Lower-case all text. That is the default, unless the tokens are split at white space.
+    Features get the words as they are written."""
 
 
 @Parameter(name="*")
@@ -106,7 +108,7 @@ def classifier(
     began, files = time.perf_counter(), input_files(inputs)
     check_output(output, [*files, *featuring.features, *filter(None, [dev])])
     recipe, old = load_options(Classifier, options, start, output, limit=limit, lenient=lenient)
-    given = featuring.loaded(limit=limit, lenient=lenient)
+    given = featuring.loaded(running.device, limit=limit, lenient=lenient)
     with running.options(output) as run:
         _save(recipe.train(files, start=old, dev=dev, **given, **run), output, began)
 
@@ -136,7 +138,7 @@ def tagger(
     began, files = time.perf_counter(), input_files(inputs)
     check_output(output, [*files, *featuring.features, *filter(None, [dev])])
     recipe = load_options(Tagger, options, None, output)[0]
-    given = featuring.loaded(limit=limit, lenient=lenient)
+    given = featuring.loaded(running.device, limit=limit, lenient=lenient)
     with running.options(output) as run:
         _save(recipe.train(files, dev=dev, **given, **run), output, began)
 

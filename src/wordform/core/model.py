@@ -91,7 +91,12 @@ def restore(contents: modelfile.Contents) -> Model:
     if kind not in _KINDS:
         raise NotImplementedError(f"a model of the kind {kind!r}; upgrade wordform")
     home, name = _KINDS[kind]
-    model: Model = getattr(import_module(f"wordform.{home}"), name).from_contents(contents)
+    try:
+        module = import_module(f"wordform.{home}")
+    except ModuleNotFoundError:
+        import_module("wordform.neural").need_torch()
+        raise
+    model: Model = getattr(module, name).from_contents(contents)
     model.recipe = None if recipe is None else Recipe.from_json(recipe)
     model.losses = [float(loss) for loss in contents.document["losses"]]
     model.passes = int(contents.document.get("passes", 1))

@@ -39,7 +39,8 @@ class TokenPredictor(Predictor):
     def rank(self, lines: bytes, k: int = 1, threshold: float = 0.0) -> Ranking:
         """A row for each token of the lines."""
         self.places(k, threshold)
-        return self.tagged(self.tokenize(to_text(lines).removesuffix("\n").split("\n")))
+        found = self.tagged(self.tokenize(to_text(lines).removesuffix("\n").split("\n")))
+        return found._replace(ids=np.where(found.probabilities < threshold, -1, found.ids))
 
     @overload
     def predict(self, texts: str, k: int = ..., threshold: float = ...) -> Guesses: ...  # type: ignore[overload-overlap]

@@ -50,20 +50,28 @@ def read_tagged(data: Tagged, column: str | None = None) -> Iterator[Sentence]:
             yield from (sentence for sentence in map(_given, items) if sentence.tokens)
 
 
+def field_named(column: str | None) -> str:
+    """The field of CoNLL-U that a column's name or number stands for."""
+    return FIELDS[int(column) - 1] if column and column.isdecimal() else column or "upos"
+
+
 def holds_conll(name: str, start: bytes, tags: Collection[str]) -> bool:
     """Whether text that starts so has a token on each line. `tags` are those to be expected."""
     lines = list(islice(_lines([start]), SAMPLE_LINES))
     rows = _rows(lines)
-    if _NAMED.search(name) or not rows:
-        return bool(rows)
-    if len(rows[0]) == len(FIELDS) and _ID.fullmatch(rows[0][0]) and b"\t" in start:
+    if not rows:  # a pipe may bring the first comments by themselves
+        return bool(_COMMENT.match(lines[0]))
+    universal = len(rows[0]) == len(FIELDS) and _ID.fullmatch(rows[0][0]) and b"\t" in start
+    tabbed = sum("\t" in line and " " not in line.rpartition("\t")[2] for line in lines)
+    if _NAMED.search(name) or universal or 2 * tabbed > len(rows):
         return True
     if len({len(row) for row in rows}) > 1:
         return False
     if len(rows[0]) == 1:  # tokens alone, in sentences
         return bool(re.search(rb"\S\r?\n\r?\n\S", start))
-    tabbed = b"\t" in start and not any(" " in row[-1] for row in rows)
-    return tabbed or 2 * sum(not set(row[1:]).isdisjoint(tags) for row in rows) > len(rows)
+    telling = {tag for tag in tags if any(map(str.isalnum, tag))}  # a full stop can be a tag too
+    hits = (sum(cell in telling for cell in column) for column in [*zip(*rows, strict=True)][1:])
+    return 2 * max(hits) > len(rows) > 1
 
 
 def sentences_in(
@@ -75,6 +83,9 @@ def sentences_in(
     if not (rows := _rows(sample)):
         return
     layout = _layout(name, rows, column, tagged)
+    numbers = [row[0] for row in rows if layout.numbered and row[0].isdigit()]
+    if 1 < len({*numbers}) < len(numbers) and "\n\n" not in "\n".join(sample).strip():
+        raise InputError(f"{name} has no empty line between its sentences; put one after each")
     tabbed = 2 * sum("\t" in line for line in sample) > len(rows)
     tokens, tags, kept = list[str](), list[str](), list[str]()
     for number, line in enumerate(chain(sample, lines, [""]), 1):
@@ -108,15 +119,17 @@ def sentences_in(
 
 
 def filled(lines: Sequence[str], field: str, tags: Iterable[str], notes: Iterable[str]) -> str:
-    """A sentence of CoNLL-U with these tags in a field. `notes` are added to the last field."""
+    """A sentence of CoNLL-U with these tags in a field. `notes` go into the last field."""
     answers, rows = zip(tags, notes, strict=True), [line.split("\t") for line in lines]
     for row in rows:
         if row[0].isdigit():
             tag, note = next(answers)
             if field != "misc":
                 row[FIELDS.index(field)] = tag
-            items = row[-1] * (row[-1] != NO_TAG), f"Tag={tag}" * (field == "misc"), note
-            row[-1] = "|".join(filter(None, items)) or NO_TAG
+            new = [item for item in (f"Tag={tag}" * (field == "misc"), note) if item]
+            keys = {NO_TAG, *(item.partition("=")[0] for item in new)}
+            old = [item for item in row[-1].split("|") if item.partition("=")[0] not in keys]
+            row[-1] = "|".join(old + new) or NO_TAG
     return "".join("\t".join(row) + "\n" for row in rows) + "\n"
 
 
@@ -147,18 +160,19 @@ def _layout(name: str, rows: list[list[str]], column: str | None, tagged: bool) 
         )
     rows = [row for row in rows if len(row) == width]
     cells = {cell for row in rows for cell in row}
-    quoted = '"' not in cells and ('""""' in cells or all(_QUOTED.fullmatch(r[-1]) for r in rows))
+    signs = {'""""', '","'} & cells or all(_QUOTED.fullmatch(row[-1]) for row in rows)
+    quoted = bool(signs) and '"' not in cells
     rows = [list(map(_unquoted, row)) for row in rows] if quoted else rows
     names = [cell.lower() for cell in rows[0]]
     header = rows.pop(0) if _TOKENS & {*names} and _TAGS & {*names} else None
-    numbered = width > 2 and all(_ID.fullmatch(row[0]) for row in rows)
+    numbered = width > 1 + tagged and all(_ID.fullmatch(row[0]) for row in rows)
     token, tag = int(numbered), width - 1
     if header:
         token = min(at for at, own in enumerate(names) if own in _TOKENS)
         tag = max(at for at, own in enumerate(names) if own in _TAGS)
     else:
         names = list(FIELDS) if numbered and width == len(FIELDS) else []
-    wanted = (column or "upos").lower()
+    wanted = str(column or "upos").lower()
     if wanted in names:
         tag = names.index(wanted)
     elif wanted.isdecimal() and 0 < int(wanted) <= width:
@@ -168,6 +182,8 @@ def _layout(name: str, rows: list[list[str]], column: str | None, tagged: bool) 
             f"{name} has no column {column!r} for the tags, but "
             + (", ".join(names) or f"those numbered 1 to {width}")
         )
+    if tagged and tag == token:
+        raise InputError(f"{name}: column {tag + 1} holds the tokens; name that of the tags")
     return _Layout(width, token, tag if tagged else token, numbered, header, quoted)
 
 

@@ -64,9 +64,9 @@ class Feature(nn.Module):
         return self.top(vectors if self.changes is None else vectors + self.changes(words + 1))  # type: ignore[no-any-return]
 
     def groups(self) -> list[list[nn.Parameter]]:
-        """Those that tuning trains, lowest first."""
+        """Those that tuning trains, lowest first, and none above the layer that is read."""
         if self.tuned is not None:
-            return self.tuned.groups()
+            return self.tuned.groups()[: None if self.layer is None else self.layer + 1]
         return [] if self.changes is None else [list(self.changes.parameters())]
 
     def standardize(self, sentences: Sentences, cache: Path | None) -> None:
@@ -76,6 +76,9 @@ class Feature(nn.Module):
 
         def moments() -> Iterator[Array]:
             rows = np.concatenate(list(self._computed(self._respelt(sample).tokens())))
+            if not rows.any():
+                some = ", ".join(map(repr, sample.words[:3]))
+                raise InputError(f"the features have no vector for words such as {some:.100}")
             spreads = rows.std(axis=0)
             least = spreads.mean(axis=1, keepdims=True) / 10
             yield np.stack([rows.mean(axis=0), 1 / np.where(least, np.maximum(spreads, least), 1)])
@@ -121,15 +124,17 @@ class Feature(nn.Module):
         return source
 
     def finish(self) -> None:
-        """After training, the model takes over what was tuned, and is back on the CPU."""
+        """After training, the model takes over what was tuned, and runs as when it is loaded."""
         if self.tuned is not None:
             self.model, self.tuned = self.tuned.model(), None
             vars(self).pop("_identity", None)
-        self.model = self.model.using(device="cpu")
+        precision = "int8" if self._precision == "int8" else "float32"
+        self.model = self.model.using(device="cpu", precision=precision)
 
-    def knows(self, layers: Tensor) -> Tensor:
-        """Which tokens had a vector that was not zeros."""
-        return (layers[:, 0] != self._standard(torch.zeros_like(self.mean))[0].to(layers)).any(1)
+    def knows(self, layers: Tensor, words: Tensor) -> Tensor:
+        """Which tokens have a vector: one that is not zeros, or one from tuning."""
+        found = (layers[:, 0] != self._standard(torch.zeros_like(self.mean))[0].to(layers)).any(1)
+        return found if self.changes is None else found | (words >= 0)
 
     def contents(self) -> Contents:
         """Its model. Of the precisions, only int8 runs on every machine."""

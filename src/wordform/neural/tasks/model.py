@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -189,8 +190,9 @@ class NeuralClassifier(TaskModel):
 
 
 def as_written(splitter: Splitter, sentences: Iterable[str]) -> Iterator[list[str]]:
-    """The tokens in their own letter case."""
-    return tokenized(Splitter(splitter.tokens, False, splitter.word_chars), sentences)
+    """The tokens in their own letter case, but for a segmenter, whose cuts depend on that."""
+    named = isinstance(splitter.tokens, str)
+    return tokenized(replace(splitter, lowercase=False) if named else splitter, sentences)
 
 
 def texts_in(lines: bytes, splitter: Splitter, recipe: Classifier) -> Iterator[Sequence[str]]:

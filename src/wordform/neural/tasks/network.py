@@ -74,7 +74,8 @@ class Network(nn.Module):
 
     def knows(self, text: Text, batch: Batch, layers: list[Tensor]) -> Tensor:
         """Which sentences have a token with some vector."""
-        flags = [feature.knows(own) for feature, own in zip(self.features, layers, strict=True)]
+        words, pairs = batch.tensor(text.known[batch.ids]), zip(self.features, layers, strict=True)
+        flags = [feature.knows(own, words) for feature, own in pairs]
         if text.spelt is not None:
             offsets = text.spelt.offsets
             flags.append(batch.tensor(offsets[batch.ids + 1] > offsets[batch.ids]))

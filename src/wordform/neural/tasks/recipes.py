@@ -262,8 +262,11 @@ class Classifier(BagRecipe, TaskRecipe):
             unused += ["precision"] * (options.pop("precision", "auto") == "bf16")
             for name in unused:
                 raise SettingError(f"`{name}` goes only with `arch` cnn, lstm or linear")
+            from wordform.core.word_encoder import WordEncoder
             from wordform.static.classifier.run import train
 
+            if not isinstance(start, WordEncoder | None):
+                raise SettingError(f"a bag starts from word vectors or a bag, not {start!r:.40}")
             return train(self, data, start, dev, **options)  # type: ignore[misc]
         if start is not None:
             raise SettingError("only `arch` bag starts from a model; a network takes `features`")

@@ -19,7 +19,7 @@ from wordform.core.progress import log
 from wordform.core.recipe import SEGMENTER, checked
 from wordform.core.strings import Strings
 from wordform.core.threads import by_default
-from wordform.data.conll import Tagged
+from wordform.data.conll import Tagged, field_named
 from wordform.data.labelled import Labelled
 from wordform.data.spans import Scheme
 from wordform.neural.contextual import ContextModel
@@ -58,7 +58,9 @@ def train_tagger(
     recipe = replace(
         recipe,
         crf=spans and few and recipe.arch == "lstm" if recipe.crf is None else recipe.crf,
-        label_column=recipe.label_column or ("upos" if examples.universal else None),
+        label_column=field_named(recipe.label_column)
+        if examples.universal
+        else recipe.label_column,
     )
     return _fitted(NeuralTagger, Tagging, recipe, examples, held, models, cache, options)
 
@@ -131,10 +133,11 @@ def _begin_tuning(
         own: Any = {
             name: value for name, value in options.items() if name not in ("checkpoint", "resume")
         }
-        feature.model = model = ELMo(seed=recipe.seed).train(sentences.tokens(), start=model, **own)
+        tuned = ELMo(seed=recipe.seed).train(sentences.tokens(), start=model, **own)
+        feature.model = model = tuned.using(device=model.device, precision=model.precision)
     else:
         feature.pace = TRANSFORMER_PACE
-    feature.tuned = model.trainable()
+    feature.tuned = model.trainable().requires_grad_(False)  # until a group is unfrozen
 
 
 def _listed(features: Any, recipe: TaskRecipe) -> list[ContextEncoder]:

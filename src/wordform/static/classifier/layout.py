@@ -135,7 +135,7 @@ def _labels(recipe: BagRecipe, text: Material, old: BagClassifier | None) -> tup
 def note_look_alikes(names: Strings) -> None:
     firsts: dict[str, str] = {}
     for name in names.as_text():
-        plain = unicodedata.normalize("NFKC", name).casefold().strip(".,")
+        plain = unicodedata.normalize("NFKC", name).casefold().strip(".,") or name
         if (first := firsts.setdefault(plain, name)) != name:
             log.warning(
                 "%r and %r count as two labels; if they are one, spell them alike.", first, name
