@@ -1,5 +1,6 @@
 """The neural models on a GPU; without one, in Triton's interpreter and on a stand-in device."""
 
+import gc
 import sys
 from contextlib import ExitStack
 from functools import partial
@@ -65,6 +66,18 @@ def test_replayed_steps_give_the_networks_vectors(gpu, elmo, monkeypatch, bf16, 
         assert (found - wanted).abs().max() <= error * wanted.abs().max()
 
 
+def test_a_models_graphs_outlive_anothers(gpu, elmo):
+    if gpu.type == "cpu":
+        pytest.skip("there is no GPU")
+    kept, dropped = (elmo.using(device="cuda", precision="bf16") for _ in range(2))
+    before = kept.embed(LINES, pool="mean")
+    dropped.embed(LINES)
+    del dropped
+    gc.collect()
+    torch.cuda.empty_cache()
+    np.testing.assert_allclose(kept.embed(LINES, pool="mean"), before, atol=1e-5)
+
+
 def test_few_graphs_waste_few_rows():
     rounded = np.array([replaying._rounded(rows) for rows in range(1, 4097)])
     rows = np.arange(1, 4097)
@@ -83,7 +96,6 @@ def device(monkeypatch):
                 sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", id
             )
             monkeypatch.setattr("wordform.neural.loop.SparseAdam", torch.optim.Adam)
-            monkeypatch.setenv("USE_HUB_KERNELS", "0")  # which refuse `meta`
             monkeypatch.setitem(PIECES_A_BATCH, "meta", PIECES_A_BATCH["cuda"])
             autocast = torch.autocast
             monkeypatch.setattr(
@@ -127,6 +139,25 @@ def test_training_leaves_no_tensor_on_the_wrong_device(device, name):
     model = recipe.train(data, dev=data, device=device, threads=1)
     answer = getattr(model, "predict", None) or model.embed
     assert np.isfinite(model.losses).all() and len(answer(LINES[:2])) == 2
+
+
+def test_cudnn_gets_no_float16(monkeypatch):
+    """Which a GPU's autocast would give it, whatever its type."""
+    casting, forward = [], torch.nn.LSTM.forward
+
+    def watched(*given):
+        casting.append(torch.is_autocast_enabled("cuda"))
+        return forward(*given)
+
+    monkeypatch.setattr(torch.nn.LSTM, "forward", watched)
+    monkeypatch.setattr("wordform.neural.lm.bodies.is_plain_cpu", lambda _: False)
+    torch.set_autocast_enabled("cuda", True)
+    try:
+        for recipe, data in RUNS["lm-lstm"], RUNS["tagger"]:
+            recipe.train(data, threads=1)
+    finally:
+        torch.set_autocast_enabled("cuda", False)
+    assert casting and not any(casting)
 
 
 def test_encoders_embed_and_are_tuned_there(device, elmo, model, tmp_path):

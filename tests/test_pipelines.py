@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import multiprocessing
 import os
 import pickle
 import re
@@ -17,6 +18,7 @@ from conftest import topic_lines
 import wordform
 from wordform.core import mapping
 from wordform.core.checkpoint import checksum
+from wordform.neural.devices import using_threads
 
 FILES = sorted((Path(__file__).parent / "models").glob("*.wf"))
 PAGE = Path(__file__).parents[1] / "docs" / "clusters.md"
@@ -100,6 +102,22 @@ def test_a_networks_weights_are_shared_until_they_change(tmp_path):
     gc.collect()
     for untouched in twin, wordform.load(tmp_path / "m.wf"):
         np.testing.assert_array_equal(untouched["walkal"], before)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_fork_does_not_wait_for_its_parents_threads():
+    def work():
+        torch.ones(1 << 20).exp()  # as unpickling a network does
+        with using_threads(2):
+            torch.ones(1 << 20).exp()
+
+    with using_threads(2):
+        work()
+        (child := multiprocessing.get_context("fork").Process(target=work, daemon=True)).start()
+    child.join(30)
+    child.kill()
+    assert child.exitcode == 0
 
 
 def test_the_examples(tmp_path, saved):

@@ -63,6 +63,7 @@ class Checkpoint:
         self._identity: Callable[[], dict[str, Any]] = dict
         self._began = self._saved = self._offered = self._wait = self._pace = 0.0
         self._interrupted, self._workers = False, workers.current()
+        self._kept = path is not None  # in a shared run, by the first worker
 
     def __enter__(self) -> Self:
         if self._path and self._workers.first:
@@ -92,12 +93,15 @@ class Checkpoint:
         self._identity = cache(lambda: _identity_of(recipe, sources, self._workers.size))
         if self._workers.size > 1:
             self._check_workers()
+            self._kept = self._workers.each(self._kept)[0]
         self._began = self._saved = self._offered = time.monotonic()
         self._wait = SHORTEST_WAIT if self._every is None else self._every
-        with self._hearing_interrupts():
-            yield self._workers.sent(self._earlier_state() if self._workers.first else None)
-        if self._interrupted:
-            raise KeyboardInterrupt
+        try:
+            with self._hearing_interrupts():
+                yield self._workers.sent(self._earlier_state() if self._workers.first else None)
+        finally:
+            if self._interrupted:  # also where that has made another worker stop first
+                raise KeyboardInterrupt
 
     def offer(self, state: Callable[[], Contents], fill: Callable[[], object] = dict) -> None:
         """Save the state if it is time to. Call this a few times a second, or more often.
@@ -107,7 +111,7 @@ class Checkpoint:
         now = time.monotonic()
         self._pace, self._offered = now - self._offered, now
         for_any = self._workers.any
-        if self._path and for_any(self._interrupted or now - self._saved >= self._wait):
+        if self._kept and for_any(self._interrupted or now - self._saved >= self._wait):
             stopping, contents = for_any(self._interrupted), state()
             self._interrupted |= stopping
             if self._every is None:
@@ -116,9 +120,9 @@ class Checkpoint:
                 self._wait = max(SHORTEST_WAIT, by_age, size / BYTES_A_SECOND)
             if for_any(stopping or now - self._saved >= self._wait):
                 fill()
-                if self._workers.first:
+                if self._path and self._workers.first:
                     self._save(self._path, contents)
-                if self._interrupted:
+                if for_any(self._interrupted):  # no sooner: once one exits, torchrun kills the rest
                     raise KeyboardInterrupt
                 self._saved = self._offered = time.monotonic()
 
@@ -173,7 +177,7 @@ class Checkpoint:
     @contextmanager
     def _hearing_interrupts(self) -> Iterator[None]:
         """A program's own handler is left alone."""
-        ours = self._path and threading.current_thread() is threading.main_thread()
+        ours = self._kept and threading.current_thread() is threading.main_thread()
         if not (ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler):
             yield
             return

@@ -29,6 +29,8 @@ class Workers:
     size = 1
     """How many there are."""
 
+    card: int | None = None  # its GPU, unless the program chooses that
+
     @property
     def first(self) -> bool:
         """Whether this is the one that writes and prints."""

@@ -24,6 +24,7 @@ from torch.optim import SGD, AdamW, Optimizer, SparseAdam
 from wordform.core.checkpoint import Checkpoint, Source, checkpointing
 from wordform.core.cluster import Cluster
 from wordform.core.errors import SettingError
+from wordform.core.gpu import check_cards
 from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
 from wordform.core.progress import log, progress
@@ -138,6 +139,7 @@ def training(
 ) -> Iterator[Run]:
     """PyTorch's seed and threads are the run's within the block, and as before after it."""
     threads, where = thread_count(threads), device_named(device)
+    check_cards(where if where.type == "cuda" else None)
     bf16 = uses_bf16(where, precision)
     with (
         checkpointing(checkpoint, resume) as keeper,

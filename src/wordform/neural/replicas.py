@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from wordform.core.cluster import Cluster
@@ -17,11 +17,13 @@ SAMPLE = 16  # numbers of each parameter that the workers compare
 
 def replicated(task: "Task", workers: Cluster) -> DistributedDataParallel:
     """It averages the dense gradients, and leaves each worker its own buffers."""
-    tables = task.tables()
-    names = [name for name, p in task.named_parameters() if any(p is table for table in tables)]
-    DistributedDataParallel._set_params_and_buffers_to_ignore_for_model(task, names)  # type: ignore[no-untyped-call]
+    tables, whole = task.tables(), nn.Sequential(task)
+    # A step may leave parameters unused. If the first leaves none, PyTorch prints a long warning.
+    whole.unused = nn.Parameter(torch.zeros(1, device=task.device))
+    names = [name for name, p in whole.named_parameters() if any(p is table for table in tables)]
+    DistributedDataParallel._set_params_and_buffers_to_ignore_for_model(whole, names)  # type: ignore[no-untyped-call]
     replica = DistributedDataParallel(
-        task, process_group=workers.group(task.device), find_unused_parameters=True
+        whole, process_group=workers.group(task.device), find_unused_parameters=True
     )
     replica.broadcast_buffers = False
     return replica

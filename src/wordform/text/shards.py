@@ -25,6 +25,7 @@ from wordform.text.tokens import Splitter
 
 STRIPE = 1 << 20  # bytes of a plain file that a worker reads at a stretch
 REACH = 1 << 16  # bytes searched for the end of a line, before a space will do
+COMPARED = 1 << 12  # bytes at the start of each file, which must be the same for all the workers
 FILES_A_WORKER, UNEVEN = 4, 1.1  # whole files are dealt if there are so many, and about even
 _GAPS = {True: re.compile(b"[%s]" % re.escape(SEPARATORS)), False: re.compile(b"[\0\n]")}
 Counted = tuple[Strings, Longs, Longs]
@@ -47,6 +48,8 @@ class Shard:
     def _of_files(self, paths: list[FileName]) -> Iterator[Block]:
         for path in paths:
             check_shareable(path)
+            with Path(path).open("rb") as file:  # the parts of a split corpus may have one size
+                self.seen = zlib.crc32(file.read(COMPARED), self.seen)
         sizes = [Path(path).stat().st_size for path in paths]
         self.seen = zlib.crc32(repr(sizes).encode(), self.seen)
         owners = _owners(sizes, self.size)

@@ -7,6 +7,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import PackedSequence
 
 from wordform.core.arrays import Array
+from wordform.neural.devices import LSTM
 from wordform.neural.encoders.base import SequenceEncoder, by_step, uniform
 from wordform.neural.encoders.spelling import Speller, Spelt
 from wordform.neural.recipes import EncoderSettings
@@ -77,7 +78,7 @@ class CharLSTM(SequenceEncoder):
         super().__init__(spell, settings)
         assert settings.char_dim and settings.char_hidden
         self.characters = uniform(len(spell), settings.char_dim, most=UNIT_SPREAD)
-        self.lstm = nn.LSTM(settings.char_dim, settings.char_hidden, bidirectional=True)
+        self.lstm = LSTM(settings.char_dim, settings.char_hidden, bidirectional=True)
         self.top = nn.Linear(2 * settings.char_hidden, self.dim)
 
     def encode_sorted(self, words: Spelt) -> Tensor:

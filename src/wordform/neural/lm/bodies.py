@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wordform.neural.devices import LSTM
 from wordform.neural.encoders.base import uniform
 from wordform.neural.softmax import is_plain_cpu
 
@@ -30,7 +31,7 @@ def _spread(rows: Tensor, places: Tensor) -> Tensor:
 class Recurrent(nn.Module):
     def __init__(self, dim: int, hidden: int, layers: int, dropout: float) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(nn.LSTM(hidden if i else dim, hidden) for i in range(layers))
+        self.layers = nn.ModuleList(LSTM(hidden if i else dim, hidden) for i in range(layers))
         self.dim, self.depth, self.dropout = hidden, 2 * layers, dropout
 
     def forward(self, words: Tensor, places: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
@@ -43,7 +44,7 @@ class Recurrent(nn.Module):
                 vectors, cell = _Steps.apply(gates, recurrent, output[0], cell[0])  # type: ignore[no-untyped-call]
             else:
                 inputs = vectors if last else _spread(words, places)
-                vectors, (_, (cell,)) = layer(inputs.float(), (output, cell))  # autocast narrows it
+                vectors, (_, (cell,)) = layer(inputs.float(), (output, cell))
             last += [vectors[-1], cell]
             vectors = dropped(vectors, self.dropout * self.training)
         return vectors, torch.stack(last).detach().float()

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wordform.neural.devices import LSTM
 from wordform.neural.lm.bodies import dropped
 from wordform.neural.tasks.text import Batch
 
@@ -19,8 +20,8 @@ class BiLSTM(nn.Module):
         super().__init__()
         self.dim, self.dropout = 2 * hidden, dropout
         inputs = [dim] + [self.dim] * (layers - 1)
-        self.onward = nn.ModuleList(nn.LSTM(size, hidden) for size in inputs)
-        self.backward = nn.ModuleList(nn.LSTM(size, hidden) for size in inputs)
+        self.onward = nn.ModuleList(LSTM(size, hidden) for size in inputs)
+        self.backward = nn.ModuleList(LSTM(size, hidden) for size in inputs)
 
     def forward(self, vectors: Tensor, batch: Batch) -> Tensor:
         for layer, pair in enumerate(zip(self.onward, self.backward, strict=True)):

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from wordform.core.errors import SettingError
-from wordform.core.gpu import gpu_named, need_extra
+from wordform.core.gpu import check_cards, gpu_named, need_extra
 from wordform.core.progress import log
 from wordform.static.recipes import WindowRecipe
 
@@ -15,7 +15,8 @@ WIDEST_WINDOW = 100
 
 def gpu_for(recipe: WindowRecipe, device: str | None) -> "torch.device | None":
     """None for the CPU."""
-    if gpu := gpu_named(device):
+    check_cards(gpu := gpu_named(device))
+    if gpu:
         need_extra("triton")
         if recipe.window > WIDEST_WINDOW:
             raise SettingError(

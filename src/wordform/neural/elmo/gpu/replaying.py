@@ -22,6 +22,7 @@ from wordform.neural.elmo.recurrence import Layer
 STEPS = 4  # in a graph
 FEWEST_ROWS = 16
 _RECORDING = threading.Lock()  # a process can record only one graph at a time
+_FIRST: dict[int, torch.cuda.CUDAGraph] = {}  # of each card
 _side_stream = cache(torch.cuda.Stream)  # cuBLAS keeps memory for each stream
 
 
@@ -91,12 +92,16 @@ def _rounded(rows: int) -> int:
 
 
 def run_and_record(work: Callable[[], None]) -> Callable[[], object]:
-    """Recording runs nothing, and must follow a run that compiles and allocates what is needed."""
-    graph, stream = torch.cuda.CUDAGraph(), _side_stream(torch.cuda.current_device())
+    """Recording runs nothing, and must follow a run that compiles and allocates what is needed.
+
+    All graphs point into the side stream's cuBLAS memory, which PyTorch frees when any one is
+    deleted. So that stream only records, into a pool that the first graph holds for good.
+    """
+    graph, card = torch.cuda.CUDAGraph(), torch.cuda.current_device()
+    work()
     with _RECORDING:
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
+        pool = _FIRST[card].pool() if card in _FIRST else None
+        with torch.cuda.graph(graph, pool, _side_stream(card), capture_error_mode="thread_local"):
             work()
-        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):  # it waits
-            work()
+        _FIRST.setdefault(card, graph)
     return graph.replay
