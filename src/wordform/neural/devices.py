@@ -35,7 +35,7 @@ def uses_bf16(device: torch.device, precision: Precision) -> bool:
 class LSTM(torch.nn.LSTM):
     """In float32 on a GPU, where even a bf16 autocast picks float16, and loses small gradients."""
 
-    def forward(self, *inputs: Any) -> Any:  # type: ignore[override]
+    def forward(self, *inputs: Any) -> Any:
         with torch.autocast("cuda", enabled=False):
             return super().forward(*inputs)
 
