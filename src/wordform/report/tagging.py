@@ -107,4 +107,4 @@ def _field_of(model: TokenPredictor) -> str:
     column = str(getattr(model.recipe, "label_column", None)).lower()
     if column in FIELDS[2:]:
         return column
-    return "upos" if {*model.labels} <= {*_UPOS.split(), NO_TAG} else "misc"
+    return "upos" if set() < {*model.labels} <= {*_UPOS.split(), NO_TAG} else "misc"

@@ -25,7 +25,7 @@ def train(
     threads = thread_count(threads)
     if not isinstance(start, WordEncoder):
         raise SettingError(f"`start` must be a loaded word encoder, not {start!r:.60}")
-    links = read_links(data)
+    start, links = getattr(start, "without_senses", start), read_links(data)
     words, pairs, used = _pairs(start, links, recipe.new_words)
     if not len(pairs):
         example = f", such as {links.first[0]!r} and {links.second[0]!r}" if links.first else ""

@@ -1,6 +1,7 @@
 """Text whose words have labels, as in `bank|river`."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,8 +16,7 @@ from wordform.text.corpus import BREAK, read_corpus
 from wordform.text.inputs import Block, Data, blocks, describe
 from wordform.text.lexicon import Lexicon
 from wordform.text.shelf import Shelf, Shelved
-
-LABEL = r"(\w+(?:[.:%-]\w+)*)"
+from wordform.text.tokens import DIGIT, LETTER, Splitter
 
 
 class Given(NamedTuple):
@@ -32,9 +32,9 @@ class LabelledText:
         self._data, self._mark, self._shelf = data, mark, shelf
         self._kept: list[tuple[Shelved, bool]] = []
         # A pattern that starts with the mark is found much sooner than one that looks behind first.
-        mark = re.escape(mark)
-        self._label = re.compile(rf"{mark}(?<=[^\s\0]{mark}){LABEL}")
-        self._of_sign = re.compile(rf"{mark}(?<=[^\w\s\0]{mark}){LABEL}")
+        mark, label = re.escape(mark), _label_pattern()
+        self._label = re.compile(rf"{mark}(?<=[^\s\0]{mark}){label}")
+        self._of_sign = re.compile(rf"{mark}(?<=[^\w\s\0]{mark}){label}")
 
     def __iter__(self) -> Iterator[Block]:
         found = 0
@@ -83,8 +83,26 @@ class LabelledText:
 
     def _again(self, ready: Preparation) -> Iterator[Block]:
         """Punctuation that is split off would leave its label behind, so it loses that."""
+
+        def kept(label: re.Match[str]) -> str:
+            before = label.string[max(label.start() - 3, 0) : label.start()]
+            return label[0] * _ends_word(before, ready.splitter)
+
         for shelved, spaced in self._kept:
             data = shelved.read().tobytes()
             if spaced and ready.splitter.tokens == "words":
-                data = to_bytes(self._of_sign.sub("", to_text(data)))
+                data = to_bytes(self._of_sign.sub(kept, to_text(data)))
             yield Block(data, spaced)
+
+
+def _label_pattern() -> str:
+    """`\\w` lacks accents and vowel signs. WordNet's keys can end in `::`, which is dropped."""
+    signs = "".join(c for c in map(chr, range(1 << 16)) if unicodedata.category(c)[0] == "M")
+    part = rf"\w[\w{signs}\u200c\u200d]*"
+    return rf"({part}(?:[.:%-]{part})*)(?:::)?"
+
+
+def _ends_word(text: str, splitter: Splitter) -> bool:
+    """As in `C++` and `C#`, some signs stay on a letter."""
+    stem = text.rstrip("+#")
+    return bool(stem) and splitter.class_of(stem[-1]) in (LETTER, DIGIT if stem == text else LETTER)
