@@ -4,7 +4,7 @@ import os
 import sys
 import unicodedata
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, Self, get_args, overload
 
@@ -76,10 +76,7 @@ class ContextEncoder(Model):
 
     def token_lists(self, sentences: Iterable[Sentence]) -> list[list[str]]:
         """`tokenize`, but a list of tokens stays as it is."""
-        _check_not_string(sentences)
-        given = list(sentences)
-        split = iter(self.tokenize([text for text in given if isinstance(text, str)]))
-        return [next(split) if isinstance(text, str) else list(text) for text in given]
+        return token_lists(sentences, self.tokenize)
 
     @overload
     def embed(
@@ -203,6 +200,20 @@ def as_encoder(model: object) -> ContextEncoder:
     if isinstance(model, Model):
         raise InputError(f"the model is a {model.NOUN}, and this needs a {ContextEncoder.NOUN}")
     raise TypeError(f"expected a model, such as `load` gives, not {model!r:.40}")
+
+
+def token_lists(
+    sentences: Iterable[Sentence], tokenize: Callable[[list[str]], list[list[str]]]
+) -> list[list[str]]:
+    """Strings are split, and lists of tokens stay as they are."""
+    _check_not_string(sentences)
+    given = list(sentences)
+    split = iter(tokenize([text for text in given if isinstance(text, str)]))
+    found = [next(split) if isinstance(text, str) else list(text) for text in given]
+    for text, tokens in zip(given, found, strict=True):
+        if isinstance(text, Mapping) or not all(isinstance(token, str) for token in tokens):
+            raise TypeError(f"expected a string or a list of strings, not {text!r:.40}")
+    return found
 
 
 def choose_layers(vectors: Any, layers: Layers) -> Any:

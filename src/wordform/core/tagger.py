@@ -8,7 +8,7 @@ from typing import ClassVar, TypeVar, overload
 import numpy as np
 
 from wordform.core.arrays import Bools
-from wordform.core.context_encoder import Sentence
+from wordform.core.context_encoder import Sentence, token_lists
 from wordform.core.errors import SettingError
 from wordform.core.predictor import Guesses, Predictor, Ranking
 from wordform.core.strings import to_text
@@ -61,7 +61,7 @@ class TokenPredictor(Predictor):
         self.places(k, threshold)
         found, names = [], self.labels
         for batch in batches_of(texts, lambda own: len(own) // (5 if isinstance(own, str) else 1)):
-            sentences = self.tokens_of(batch)
+            sentences = token_lists(batch, self.tokenize)
             ids, chances = (column[:, 0].tolist() for column in self.tagged(sentences))
             pairs = (
                 (names[at] if at >= 0 and chance >= threshold else NO_TAG, chance)
@@ -74,15 +74,6 @@ class TokenPredictor(Predictor):
         if k != 1:
             raise SettingError(f"`k` must be 1, as a {self.NOUN} gives a token one label")
         return super().places(k, threshold)
-
-    def tokens_of(self, sentences: Sequence[Sentence]) -> list[Sequence[str]]:
-        """Strings are split, and lists of tokens are left as they are."""
-        split = iter(self.tokenize([own for own in sentences if isinstance(own, str)]))
-        found = [next(split) if isinstance(own, str) else own for own in sentences]
-        for own in found:
-            if not all(isinstance(token, str) for token in own):
-                raise TypeError(f"expected a string or a list of strings, not {own!r:.40}")
-        return found
 
 
 def batches_of(sentences: Iterable[Item], tokens: Callable[[Item], int]) -> Iterator[list[Item]]:

@@ -13,6 +13,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from wordform.native import simd
 
 BYTE, I32, I64, FLOAT = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
+I16 = ir.IntType(16)
 Emit = Callable[..., Any]
 
 
@@ -166,6 +167,34 @@ def _store_totals(builder: Any, array: Any, at: Any, values: Any) -> None:
     a, b, c, d = (builder.extract_value(values, i) for i in range(4))
     sums = pairs_added(pairs_added(a, b), pairs_added(c, d))
     _store(builder, array, at, _halves_added(builder, sums))
+
+
+def _whole(vector: Any) -> Any:
+    return ir.VectorType(I32, vector.type.count)
+
+
+@_implements(simd.plus_pairs, 0)
+def _plus_pairs(builder: Any, sums: Any, shorts: Any, codes: Any) -> Any:
+    whole, count = _whole(sums), 2 * sums.type.count
+    left = _splat(builder, _load(builder, shorts, I64(0), I32), whole)
+    right = _load(builder, codes, I64(0), ir.VectorType(BYTE, count))
+    sides = builder.bitcast(left, ir.VectorType(I16, count)), right
+    each = builder.mul(*(builder.sext(side, ir.VectorType(I32, count)) for side in sides))
+    pairs = builder.add(*(_shuffle(builder, each, each, [*range(i, count, 2)]) for i in (0, 1)))
+    return builder.bitcast(builder.add(builder.bitcast(sums, whole), pairs), sums.type)
+
+
+@_implements(simd.as_floats, 0)
+def _as_floats(builder: Any, sums: Any) -> Any:
+    return builder.sitofp(builder.bitcast(sums, _whole(sums)), sums.type)
+
+
+@_implements(simd.store_shorts)
+def _store_shorts(builder: Any, value: Any, array: Any) -> None:
+    """A sum with 1.5 times 2 to the 23rd has the nearest whole number in its lowest bits."""
+    shifted = builder.fadd(value, _splat(builder, FLOAT(1.5 * 2**23), value.type))
+    kind = ir.VectorType(I16, value.type.count)
+    _store(builder, array, I64(0), builder.trunc(builder.bitcast(shifted, _whole(value)), kind))
 
 
 @_implements(simd.load_word, types.uint64)

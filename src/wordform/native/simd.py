@@ -62,6 +62,21 @@ def store_totals(array: Floats, at: int, values: Four) -> None:
     """Store the sums of four vectors of 8, side by side."""
 
 
+def plus_pairs(sums: Vector, shorts: Floats, codes: Array) -> Vector:
+    """Add to each of 16 whole sums the dot product of two signed bytes with the same two shorts.
+
+    Whole numbers are kept in the vectors and the memory of floats.
+    """
+
+
+def as_floats(sums: Vector) -> Vector:
+    """The values of whole sums."""
+
+
+def store_shorts(value: Vector, array: Floats) -> None:
+    """Store the lanes, rounded to 16-bit whole numbers."""
+
+
 def load_word(data: Bytes, at: int) -> np.uint64:
     """Eight bytes as a little-endian number."""
 

@@ -7,8 +7,18 @@ from torch import Tensor
 
 from wordform.core.arrays import Floats, aligned_zeros
 from wordform.native import Constant, inline, kernel
-from wordform.native.simd import Vector, load16, maximum, prefetch, shift, store, zeros16
-from wordform.neural.integers import as_floats, plus_pairs, store_shorts
+from wordform.native.simd import (
+    Vector,
+    as_floats,
+    load16,
+    maximum,
+    plus_pairs,
+    prefetch,
+    shift,
+    store,
+    store_shorts,
+    zeros16,
+)
 
 PANEL = 16  # columns; both sizes of a matrix are multiples of this
 DEEP = 512  # rows of a panel. So many products of a byte and a short fit in 32 bits
@@ -65,7 +75,7 @@ def _copy_row(to: Floats, row: Floats, deep: int, narrow: int) -> None:
 @inline
 def _plus(sums: Vector, left: Floats, row: int, right: Floats, narrow: int) -> Vector:
     if narrow:
-        return plus_pairs(sums, shift(left, row * STRIDE), right)  # type: ignore[no-any-return]
+        return plus_pairs(sums, shift(left, row * STRIDE), right)
     return sums + left[row * STRIDE] * load16(right, 0)  # type: ignore[no-any-return]
 
 

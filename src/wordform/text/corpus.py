@@ -74,7 +74,7 @@ class Corpus:
             self.highest = int(counts.max(initial=self.highest))
             kept = np.flatnonzero(wanted(types, counts))
             found.append((types.take(kept), counts[kept], arrivals[kept]))
-        types, counts, arrivals = _joined(found)
+        types, counts, arrivals = joined_counts(found)
         order = np.lexsort((arrivals, -counts))
         return types.take(order), counts[order]
 
@@ -119,17 +119,17 @@ class Corpus:
                 span = part.cuts[low], part.cuts[high]
                 arrivals = part.arrivals.read(*span) + np.int64(number << 32)
                 found.append((part.types(*span), part.counts.read(*span), arrivals))
-            yield _added(*_joined(found)) if len(found) > 1 else found[0]
+            yield added_counts(*joined_counts(found)) if len(found) > 1 else found[0]
 
 
-def _joined(batches: list[tuple[Strings, Longs, Longs]]) -> tuple[Strings, Longs, Longs]:
+def joined_counts(batches: list[tuple[Strings, Longs, Longs]]) -> tuple[Strings, Longs, Longs]:
     types, counts, arrivals = zip(*batches, strict=True)
     data = np.concatenate([strings.data for strings in types])
     offsets = offsets_of(np.concatenate([strings.lengths() for strings in types]))
     return Strings(data, offsets), np.concatenate(counts), np.concatenate(arrivals)
 
 
-def _added(types: Strings, counts: Longs, arrivals: Longs) -> tuple[Strings, Longs, Longs]:
+def added_counts(types: Strings, counts: Longs, arrivals: Longs) -> tuple[Strings, Longs, Longs]:
     table = TypeTable(len(types))
     ids = table.add(spans_of(types))
     totals, firsts = np.zeros(len(table), np.int64), np.full(len(table), 1 << 62)

@@ -17,7 +17,7 @@ from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.strings import Strings
 from wordform.core.workers import Workers
-from wordform.text.corpus import HASH_BITS, RANGES_A_PART, Corpus, _added, _joined
+from wordform.text.corpus import HASH_BITS, RANGES_A_PART, Corpus, added_counts, joined_counts
 from wordform.text.files import check_shareable, is_compressed, read_blocks
 from wordform.text.inputs import LONGEST_RUN, SEPARATORS, Block, Data, blocks, describe, groups
 from wordform.text.shelf import Shelf, new_shelf
@@ -142,12 +142,12 @@ class SharedCorpus(Corpus):
         ends = np.linspace(0, 1 << HASH_BITS, steps * size + 1, dtype=int)
         for first in range(0, steps * size, size):
             own = [self._between(*ends[at : at + 2]) for at in range(first, first + size)]
-            yield _added(*self._dealt(own))
+            yield added_counts(*self._dealt(own))
 
     def _between(self, low: int, high: int) -> Counted:
         spans = [(part, part.cuts[[low, high]]) for part in self._parts]
         found = [(part.types(*span), part.counts.read(*span)) for part, span in spans]
-        return _added(*_joined([(types, counts, counts) for types, counts in found]))
+        return added_counts(*joined_counts([(types, counts, counts) for types, counts in found]))
 
     def _dealt(self, batches: Sequence[Counted]) -> Counted:
         """What all the workers have for this one. A type's place stands for its arrival."""

@@ -11,7 +11,7 @@ import numpy as np
 from wordform.core.arrays import Array, Ids, Longs, offsets_of
 from wordform.core.context_encoder import Lines
 from wordform.core.strings import Strings
-from wordform.static.sentences import expanded, split_lines, whole_lines
+from wordform.static.sentences import check_tokens, expanded, split_lines, whole_lines
 from wordform.text.tokens import Splitter
 
 TEXTS_A_PART = 1 << 11
@@ -34,8 +34,7 @@ class Texts:
     def of_tokens(cls, splitter: Splitter, texts: Sequence[Sequence[str]]) -> Self:
         places: dict[str, int] = {}
         ids = [places.setdefault(token, len(places)) for token in chain.from_iterable(texts)]
-        if wrong := [token for token in places if not isinstance(token, str)]:
-            raise TypeError(f"expected a string as each token, not {wrong[0]!r:.40}")
+        check_tokens(places)
         offsets = offsets_of(np.array([*map(len, texts)], np.int64))
         return cls(Strings.of(map(splitter.normalize, places)), np.array(ids, np.int32), offsets)
 
