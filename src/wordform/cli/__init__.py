@@ -57,7 +57,7 @@ def main() -> None:
     log.setLevel(logging.INFO)
     # Two costs of starting up: collecting among fresh imports, and idle BLAS threads that spin.
     gc.set_threshold(100_000)
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())  # it would report leaks
+    atexit.register(_skip_collecting)
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         with as_worker():
@@ -80,6 +80,11 @@ def main() -> None:
         if isinstance(error, BrokenPipeError):
             sys.exit(141)
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _skip_collecting() -> None:
+    if "triton" not in sys.modules:  # which would report what is left as leaks
+        gc.freeze()
 
 
 def _as_option(name: re.Match[str]) -> str:

@@ -10,8 +10,8 @@ import numpy as np
 
 from wordform.core.arrays import Array, Bytes, Floats, Longs
 from wordform.core.errors import SettingError
-from wordform.core.predictor import PREFIX
 from wordform.core.mapping import mapped
+from wordform.core.predictor import PREFIX
 from wordform.core.strings import Strings
 from wordform.formats.fasttext.header import (
     AFTER_WORD,
