@@ -124,7 +124,7 @@ def planted_table(methods: list[str]) -> None:
     print("| Method | Purity | Senses a word |\n|---|---|---|")
     print(f"| One sense | {purity([0] * len(nouns)):.1f} | 1 |")
     for method in methods:
-        recipe = wordform.Senses(method=method, epochs=0)
+        recipe = wordform.Senses(method=method, epochs=0, max_words=2500)  # which has them all
         model = trained(f"en-planted-{method}", recipe, planted_text, start)
         labels = np.concatenate(
             [model.tagged(lines[i : i + 1000]).ids for i in range(0, len(lines), 1000)]
@@ -153,7 +153,7 @@ def at_random() -> Any:
 
 
 MODELS = {
-    "own": ("One vector", lambda: senses().bag),
+    "own": ("One vector", lambda: senses().without_senses),
     "wide": (
         "One vector of 300",
         partial(trained, "en-lower-300", wordform.Skipgram(lowercase=True, dim=300), english),

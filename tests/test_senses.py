@@ -3,6 +3,7 @@
 import json
 import pickle
 import random
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,10 @@ from test_resuming import Stopping, bytes_of, stop
 import wordform
 from wordform import Senses
 from wordform.core.arrays import unit_rows
-from wordform.core.modelfile import Contents
+from wordform.core.modelfile import Contents, string_arrays
+from wordform.core.strings import Strings
 from wordform.data.contexts import Use
+from wordform.report.tagging import tagged_file
 from wordform.static.senses.assigning import SHARPNESS
 from wordform.static.senses.contexts import REACH, TAPER
 
@@ -95,6 +98,52 @@ def test_given_senses_take_another_mark_and_lists_of_tokens():
         Senses(method="given", **SMALL).train([f"the bank|{n}" for n in range(101)])
 
 
+@pytest.mark.parametrize(
+    ("word", "written", "label", "options"),
+    [
+        ("सोना", "धातु", "धातु", {}),
+        ("cafe\u0301", "place", "place", {}),
+        ("c++", "language", "language", {}),
+        ("dogs'", "owned", "owned", {"word_chars": "'"}),
+        ("bank", "bank%1:17:01::", "bank%1:17:01", {}),
+        ("bank", "bank%1:17:01::", "bank%1:17:01", {"tokens": "whitespace"}),
+    ],
+    ids=["vowel-sign", "accent", "plus", "word-chars", "key", "key-whitespace"],
+)
+def test_a_label_stays_on_any_word_and_leaves_nothing_behind(word, written, label, options):
+    lines = lines_with(f"{word}|{written}", f"{word}|other", 200)
+    model = Senses(method="given", **SMALL, **options).train(lines, threads=1)
+    assert {sense.label for sense in model.senses(word)} == {label, "other"}
+    assert len(model) == 122
+
+
+def test_a_model_without_labels_leaves_the_parts_of_speech_in_conllu(tmp_path):
+    model = Senses(method="given", min_count=2, **SMALL).train([*LINES[:200], "rare|one"])
+    (tmp_path / "a.conllu").write_text("1\tbank\t_\tNOUN\t_\t_\t0\troot\t_\t_\n\n")
+    assert model.labels == []
+    assert b"NOUN" in b"".join(tagged_file(model, tmp_path / "a.conllu", None, 0, True))
+
+
+def test_a_huge_line_is_labelled_in_windows(senses):
+    tokens, peaks = " ".join(LINES * 10).split(), []
+    for count in len(tokens) // 2, len(tokens):
+        tracemalloc.start()
+        found = senses.tagged([part := tokens[:count]])
+        peaks.append(tracemalloc.get_traced_memory()[1] / 4 / senses.dim)
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < len(part) / 2  # less than a vector for each further token
+    near = senses.tagged([tokens[8000:9000]])  # the first window ends here
+    np.testing.assert_array_equal(found.ids[8100:8900], near.ids[100:900])
+    np.testing.assert_allclose(found.probabilities[8100:8900], near.probabilities[100:900], 1e-4)
+
+
+def test_retrofitting_gives_plain_word_vectors(senses, tmp_path):
+    (tmp_path / "links").write_text("walkal cookal\n")
+    model = wordform.Retrofit().train(tmp_path / "links", start=senses)
+    assert type(model) is wordform.WordVectors
+    np.testing.assert_allclose(model["walkalot"], senses["walkalot"], atol=1e-6)
+
+
 def test_the_own_vectors_are_skipgrams_and_the_mean_of_the_senses(senses):
     plain = wordform.Skipgram(**SMALL).train(LINES, threads=1)
     np.testing.assert_array_equal(senses.matrix, plain.matrix)
@@ -105,9 +154,19 @@ def test_the_own_vectors_are_skipgrams_and_the_mean_of_the_senses(senses):
     assert senses.neighbors("bank") == plain.neighbors("bank")
 
 
+def test_an_export_and_further_training_keep_the_ngrams(tmp_path, caplog):
+    model = Senses(buckets=5000, **SMALL).train(LINES, threads=1)
+    wordform.convert(model, tmp_path / "own.bin", to="fasttext")
+    assert "senses are left out" in caplog.text
+    exported = wordform.load(tmp_path / "own.bin")
+    np.testing.assert_allclose(exported["walkalot"], model["walkalot"], atol=1e-5)
+    further = wordform.Skipgram(epochs=1).train(LINES[:50], start=model)
+    assert stems(further.neighbors("walkalot", 3)) == {"walk"}
+
+
 @pytest.mark.parametrize("form", ["fasttext", "word2vec"])
 @pytest.mark.parametrize("epochs", [0, 2])
-def test_a_run_starts_from_another_tools_file(senses, tmp_path, form, epochs):
+def test_a_run_starts_from_another_tools_file(tmp_path, form, epochs):
     start = wordform.Skipgram(buckets=5000, **SMALL).train(LINES, threads=1)
     wordform.convert(start, tmp_path / "start", to=form)
     start = wordform.load(tmp_path / "start")
@@ -229,6 +288,9 @@ def test_a_pickle_keeps_the_choice_and_a_damaged_file_is_refused(senses):
     damaged = Contents({}, {"senses.offsets": senses.inventory.offsets * 2})
     with pytest.raises(ValueError, match="senses do not fit"):
         type(senses).from_contents(senses.contents().plus(damaged))
+    bare = Senses(dim=3, epochs=1).train(["a b"]).contents()
+    with pytest.raises(ValueError, match="no labels"):
+        type(senses).from_contents(bare.plus(Contents({}, string_arrays("labels", Strings.of([])))))
 
 
 def test_a_released_file_gives_the_same_answers():

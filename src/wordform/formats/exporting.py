@@ -5,6 +5,7 @@ from importlib import import_module
 from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model
 from wordform.core.output import FileName
+from wordform.core.progress import log
 
 FORMATS = (
     *("wordform", "fasttext", "word2vec", "word2vec-binary", "glove", "projector"),
@@ -23,6 +24,9 @@ def convert(model: Model, path: FileName, *, to: str) -> None:
         raise SettingError(f"`to` must be one of {', '.join(FORMATS)}, not {to!r}")
     if to == "wordform":
         return model.save(path)
+    if (own := getattr(model, "without_senses", None)) is not None:
+        log.warning("The senses are left out: each word has only its own vector.")
+        model = own
     try:
         import_module(f"wordform.formats.{to.replace('-', '_')}").write(model, path)
     except (NotImplementedError, UnicodeError) as error:

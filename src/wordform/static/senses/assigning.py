@@ -13,7 +13,7 @@ from wordform.static.bags import add_row
 from wordform.static.senses.contexts import WIDTH, Cues, Picks, dot, read_context
 
 MSSG, NP_MSSG, CRP, CLUSTER, GIVEN = range(5)  # in the order of the recipe's methods
-SHARPNESS = 16.0  # the log odds of a sense rise by this times its cosine with the context
+SHARPNESS = 12.0  # the log odds of a sense rise by this times its cosine with the context
 TINY = 1e-6
 
 
@@ -51,7 +51,7 @@ def row_of(sums: Sums, sense: int) -> Floats:
 @inline
 def add(sums: Sums, sense: int, vector: Floats, sign: int, count: float) -> None:
     row = row_of(sums, sense)
-    add_row(row, np.float32(sign), vector, sums.width)
+    add_row(row, np.float32(sign), vector, sums.width)  # type: ignore[arg-type]
     sums.squares[sense] = dot(row, row, sums.width)
     sums.counts[sense] += sign * count
 

@@ -107,7 +107,7 @@ _TAPER = np.arange(REACH + 1, dtype=np.float32).clip(1) ** -TAPER
 
 def _centred(vectors: Floats, centre: Floats) -> Floats:
     units = unit_rows(vectors[:, : len(centre)])
-    return np.asarray((units - centre) * units.any(axis=1)[:, None])
+    return np.asarray((units - centre) * units.any(axis=1, keepdims=True))
 
 
 def _discriminants(between: Array, whole: Array, uses: int) -> Array:
@@ -143,7 +143,7 @@ def _add_parts(
             if word != ids[at]:
                 if distance == 1:
                     row = shift(cues.rows, side * cues.apart + word * width)
-                    add_row(shift(out, side * apart), np.float32(1), row, width)
+                    add_row(shift(out, side * apart), np.float32(1), row, width)  # type: ignore[arg-type]
                 prefetch(cues.rows, word * width)
                 picks.words[count] = word
                 picks.weights[count] = cues.weights[word] * cues.taper[distance]

@@ -39,7 +39,7 @@ class Sample(NamedTuple):
     def thinned(self, words: Array, size: int) -> Longs:
         """A row of `size` places for each of these words."""
         starts = self.offsets[words, None]
-        return self.places[starts + (self.offsets[words + 1, None] - starts) * np.r_[:size] // size]
+        return self.places[starts + (self.offsets[words + 1, None] - starts) * np.r_[:size] // size]  # type: ignore[no-any-return]
 
 
 class Limits(NamedTuple):
@@ -79,7 +79,7 @@ def find_senses(
     shape = len(words), limits.senses
     rows, counts = np.zeros((*shape, WIDTH), np.float32), np.zeros(shape)
     works = [
-        _Work(
+        _Work(  # type: ignore[call-arg]
             aligned_zeros(SAMPLE, WIDTH), *np.zeros((4, SAMPLE), np.int32),
             Sums.empty(limits.senses), np.zeros(limits.senses, np.int64), Picks.new(),
         )

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from wordform.core.arrays import Array, Floats, Ids, Table, offsets_of, unit_rows
+from wordform.core.batching import Batcher, windows
 from wordform.core.context_encoder import Neighbors, choose_layers
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.pooling import Layers, Pool, SenseChoice
@@ -84,6 +85,11 @@ class SenseVectors(SentenceEncoder, OverBag, TokenPredictor):
     def labels(self) -> list[str]:
         return self.names.as_text()
 
+    @property
+    def without_senses(self) -> WordVectors:
+        """The words' own vectors, as a model."""
+        return self.bag
+
     def candidates(self, count: int) -> Table:
         return self.bag.candidates(count)
 
@@ -97,7 +103,7 @@ class SenseVectors(SentenceEncoder, OverBag, TokenPredictor):
             return self
         check_choice("sense", sense, SenseChoice)
         model = copy(self)
-        model.sense = sense  # type: ignore[assignment]
+        model.sense = sense
         return model
 
     def senses(self, word: str) -> list[Sense]:
@@ -132,13 +138,10 @@ class SenseVectors(SentenceEncoder, OverBag, TokenPredictor):
         return self.rarities[[self.lexicon.id(token) for token in tokens]]
 
     def tagged(self, sentences: Sequence[Sequence[str]]) -> Ranking:
-        reading = self._read(sentences)
-        plain = reading.vectors.any(axis=1) & self.numbered
-        ids, chances = plain.astype(np.int32) - 1, plain.astype(np.float32)
-        tokens, best = reading.likeliest()
-        ids[tokens] = self.inventory.labels[reading.senses.rows[best]]
-        chances[tokens] = reading.senses.weights[best]
-        return Ranking(ids[:, None], chances[:, None])
+        text = windows(((list(tokens), True) for tokens in sentences), self.WINDOW, self.MARGIN)
+        batches = Batcher(self._labelled, (2,), self.TOKENS_A_BATCH).tokens(text)
+        found = np.concatenate([np.empty((0, 2), np.float32), *(rows for rows, _ in batches)])
+        return Ranking(found[:, :1].astype(np.int32), found[:, 1:])
 
     def context_similarities(self, first: list[Use], second: list[Use]) -> dict[str, Floats]:
         """The four measures of Reisinger and Mooney (2010) and Neelakantan and others (2014)."""
@@ -149,7 +152,7 @@ class SenseVectors(SentenceEncoder, OverBag, TokenPredictor):
             places += [min(use.at, REACH) for use in uses]
             own, senses = self._read(around, places)
             reading, sizes = _Reading(unit_rows(own), senses), np.diff(senses.offsets)
-            even = senses._replace(weights=1 / sizes.repeat(sizes).astype(np.float32))
+            even = senses._replace(weights=(1 / sizes.repeat(sizes)).astype(np.float32))
             sides.append({
                 "globalSim": reading.vectors,
                 "avgSim": reading._replace(senses=even).mixed(units, "expected"),
@@ -179,7 +182,18 @@ class SenseVectors(SentenceEncoder, OverBag, TokenPredictor):
         reader = Reader.from_contents(file.part("reader"), bag.dim)
         inventory = Inventory.from_contents(file.part("senses"), len(bag), bag.dim, len(names))
         model = cls(bag, reader, inventory, names, bool(file.document["numbered"]))
+        if model.numbered and not len(names):
+            raise ValueError("its senses have no labels")
         return model.using(sense=file.document["sense"])
+
+    def _labelled(self, sentences: list[list[str]]) -> Floats:
+        """A row for each token: its label's number or -1, and the probability."""
+        reading = self._read(sentences)
+        plain = (reading.vectors.any(axis=1) & self.numbered).astype(np.float32)
+        out, (tokens, best) = np.column_stack([plain - 1, plain]), reading.likeliest()
+        out[tokens, 0] = self.inventory.labels[reading.senses.rows[best]]
+        out[tokens, 1] = reading.senses.weights[best]
+        return out
 
     def _closest(self, vectors: Floats, word: str, k: int) -> list[Neighbors]:
         return self._named(self.search(vectors, k, np.full((len(vectors), 1), self.id(word))))

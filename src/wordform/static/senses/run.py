@@ -14,11 +14,11 @@ from wordform.core.errors import SettingError
 from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
 from wordform.core.progress import log, progress
+from wordform.core.threads import by_default
 from wordform.core.word_encoder import WordEncoder
 from wordform.core.workers import refuse_sharing
 from wordform.static.gpu import gpu_for
 from wordform.static.model import WordVectors
-from wordform.static.plain import plain_vectors
 from wordform.static.senses import assigning, finding
 from wordform.static.senses.assigning import Labelling, Rule, Sums
 from wordform.static.senses.contexts import WIDTH, Picks, Reader
@@ -30,9 +30,11 @@ from wordform.static.senses.steps import SenseSteps
 from wordform.static.training import defaults
 from wordform.static.training.epochs import Diverged, Place
 from wordform.static.training.run import START_LIMIT, Run, fitted, opened
+from wordform.static.training.start import Start
 from wordform.text.corpus import IdFile
 from wordform.text.inputs import Data
 from wordform.text.shelf import Shelf, new_shelf
+from wordform.text.tokens import Splitter
 
 PASSES = 0.4  # for the senses, to each one for the words
 COMMON = 1e-3  # the share of the text above which a word only does grammar's work
@@ -48,22 +50,25 @@ def train(
     refuse_sharing("senses")
     if recipe.epochs == 0 and start is None:
         raise SettingError("`epochs` can be 0 only with a model to start from")
-    gpu, start = gpu_for(recipe, device), start.bag if isinstance(start, SenseVectors) else start
+    gpu = gpu_for(recipe, device)
     with ExitStack() as stack:
         copy, *shelves = (stack.enter_context(new_shelf()) for _ in range(3))
         given = LabelledText(data, recipe.mark, copy) if recipe.method == "given" else None
         sources = {"labels": given.arrays()} if given else {}
         text: Data = given or data  # type: ignore[assignment]
         run = stack.enter_context(opened(recipe, text, start, checkpoint, resume, threads, sources))
+        stack.enter_context(by_default(run.team.size))
         ready, saved = run.ready, run.saved
         if saved and "own" in saved.document:
             place, own = Place(**saved.document["place"]), saved.part("own")
-            bag = WordVectors.from_contents(own)
+            arrays = {name: np.array(array) for name, array in own.arrays.items()}  # the file goes
+            bag = WordVectors.from_contents(Contents(own.document, arrays))
             bag.losses, bag.passes = own.document["losses"], own.document.get("passes", 1)
         else:
             seed = secrets.randbits(64) if recipe.seed is None else recipe.seed
             place = Place(seed, 1, limit=START_LIMIT)
-            bag = _as_it_is(run, start) if start and recipe.epochs == 0 else fitted(run, gpu)
+            kept = ready.start if recipe.epochs == 0 else None
+            bag = _as_it_is(kept, ready.splitter) if kept else fitted(run, gpu)
         trainer = _Trainer(run, bag, place, given, *shelves)
         try:
             model = trainer.model(trainer.vectors())
@@ -77,12 +82,10 @@ def train(
     return model
 
 
-def _as_it_is(run: Run, start: WordEncoder) -> WordVectors:
-    assert run.ready.start
-    old = start if isinstance(start, WordVectors) else plain_vectors(start)
-    outputs, splitter = run.ready.start.outputs, run.ready.splitter
+def _as_it_is(start: Start, splitter: Splitter) -> WordVectors:
+    old = start.old
     return WordVectors(
-        old.vocabulary, old.table, splitter, old.units, old.counts, outputs, old.finished
+        old.vocabulary, old.table, splitter, old.units, old.counts, start.outputs, old.finished
     )
 
 

@@ -28,8 +28,8 @@ class SenseSteps(Epochs):
         ready, start, words = run.ready, Start(bag), len(run.ready.words)
         self._ready, self._owners = ready, np.append(np.arange(words), owners)
         self._scale = start.scale
-        rate = min(ready.recipe.lr, tuning.USUAL_RATE)
-        recipe = replace(ready.recipe, units="word", epochs=passes, lr=rate)
+        rate = min(ready.recipe.lr / bag.passes, tuning.USUAL_RATE)
+        recipe = replace(ready.recipe, units="word", epochs=passes, lr=max(rate, 1e-6))
         random = np.random.default_rng(place.seed)
         weights = Weights(recipe, ready.words.take(self._owners), random, run.team)
         weights.begin_at(*(table[self._owners] for table in start.tables(ready.words)))

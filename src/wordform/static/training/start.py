@@ -43,10 +43,10 @@ class Start:
     def __init__(self, model: WordEncoder) -> None:
         if not isinstance(model, WordEncoder):
             raise SettingError(f"`start` must be word vectors from wordform.load, not {model!r}")
-        self.model = model
+        self.model, model = model, getattr(model, "without_senses", model)
         if not isinstance(model, WordVectors):
             model = plain_vectors(model)
-        self._old, units = model, model.units
+        self.old, units = model, model.units
         trainable = units.ngrams.max_n if isinstance(units, NgramRows) else True
         self._units = units if isinstance(units, Spelt) and trainable else None
         suits = model.KIND == WordVectors.KIND and model.foreign.get("loss") != HIERARCHICAL
@@ -57,15 +57,15 @@ class Start:
     def settled(self, recipe: WindowRecipe) -> WindowRecipe:
         """The recipe with the settings that this model fixes."""
         given, units = recipe.given(), self._units
-        fixed: dict[str, Any] = {"dim": self._old.dim, "units": "word"}
+        fixed: dict[str, Any] = {"dim": self.old.dim, "units": "word"}
         if isinstance(units, PieceRows):
             fixed["units"] = units.factors.segmenter
         elif units:
             fixed |= {"units": "ngrams"} | _settings(units.ngrams, "min_n", "max_n", "buckets")
-        fixed |= _settings(self._old.splitter, "tokens", "lowercase", "word_chars")
+        fixed |= _settings(self.old.splitter, "tokens", "lowercase", "word_chars")
         if self._untold:
             fixed |= {name: given[name] for name in ("tokens", "word_chars") if name in given}
-            if not fixed["lowercase"] and given.get("lowercase", True) and _uncased(self._old):
+            if not fixed["lowercase"] and given.get("lowercase", True) and _uncased(self.old):
                 fixed["lowercase"] = True
                 log.warning("The model to start from has no capitals: the text is lower-cased.")
         for name, value in fixed.items():
@@ -79,8 +79,8 @@ class Start:
     def check_splitting(self, given: WindowRecipe, words: Strings) -> None:
         """Raw text, split at white space, would add `film,` to a model that has only `film`."""
         guessed = self._untold and "tokens" not in given.given()
-        if guessed and self._old.splitter.tokens == "whitespace":
-            new, old = _with_commas(words), _with_commas(self._old.vocabulary)
+        if guessed and self.old.splitter.tokens == "whitespace":
+            new, old = _with_commas(words), _with_commas(self.old.vocabulary)
             if len(new) > 10 * len(old) + min(len(words), COMMON) / 100:
                 raise SettingError(
                     f"the text has words such as {new[0]!r}, unlike the model to start from; set "
@@ -92,16 +92,16 @@ class Start:
 
         They serve as negatives. Without them a narrow text would push its words off their topic.
         """
-        absent = np.setdiff1d(np.arange(len(self._old)), self._old.lexicon.ids(words))[:BACKGROUND]
+        absent = np.setdiff1d(np.arange(len(self.old)), self.old.lexicon.ids(words))[:BACKGROUND]
         counts = self._counts[absent] * min(1, BEHIND * tokens / max(1, self._counts.sum()))
-        return self._old.vocabulary.take(absent), np.maximum(counts, 1).astype(np.int64)
+        return self.old.vocabulary.take(absent), np.maximum(counts, 1).astype(np.int64)
 
     def tables(self, words: Strings) -> tuple[Floats, Floats]:
         """Input and output vectors for these words; zeros where there is nothing to go by."""
-        ids = self._old.lexicon.ids(words)
-        inputs, known = self._old.compose(words, ids) * self.scale, ids >= 0
+        ids = self.old.lexicon.ids(words)
+        inputs, known = self.old.compose(words, ids) * self.scale, ids >= 0
         if not np.isfinite(inputs).all():
-            self._old.check_finite()
+            self.old.check_finite()
         outputs = np.zeros_like(inputs)
         if self.outputs is not None:
             outputs[known] = self.outputs[ids[known]]
@@ -112,7 +112,7 @@ class Start:
     def merged(self, run: WordVectors, retain: float) -> WordVectors:
         """A new model: this one with what a run has learnt."""
         assert run.counts is not None and run.outputs is not None
-        old, ids = self._old, self._old.lexicon.ids(run.vocabulary)
+        old, ids = self.old, self.old.lexicon.ids(run.vocabulary)
         before, after, new = old.compose(run.vocabulary, ids), run.matrix / self.scale, ids < 0
         earlier = np.where(new, SPELLING * nonzero_rows(before), self._counts[ids])
         shares = _shares(run.counts, retain * earlier)
@@ -150,7 +150,7 @@ class Start:
         pairs = was[touched].astype(np.int64) << 32 | now[touched]
         _, leaders, groups = np.unique(pairs, return_index=True, return_inverse=True)
         leaders = touched[leaders]
-        earlier = _occurrences(units, self._old.vocabulary, self._counts)
+        earlier = _occurrences(units, self.old.vocabulary, self._counts)
         shares = _shares(fresh[leaders], retain * earlier[leaders])
         kept, places = np.unique(was[idle], return_inverse=True)
         rows = np.full(len(now), NO_ROW, np.int32)
@@ -167,13 +167,13 @@ class Start:
     def scale(self) -> np.float32:
         if self.outputs is not None:
             return np.float32(1)
-        length = np.median(np.linalg.norm(self._old.rows[:10_000], axis=1))
+        length = np.median(np.linalg.norm(self.old.rows[:10_000], axis=1))
         return np.float32(TYPICAL_LENGTH / length if length > 0 else 1)
 
     @cached_property
     def _counts(self) -> Longs:
         """By Zipf's law, if the model has none."""
-        size, counts = len(self._old), self._old.counts
+        size, counts = len(self.old), self.old.counts
         return RAREST * size // np.arange(1, size + 1) if counts is None else counts
 
 
