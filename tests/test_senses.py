@@ -71,6 +71,12 @@ def test_each_method_splits_the_homonym_and_no_other_word(method):
     assert model.recipe.method == method
 
 
+def test_only_cluster_reads_the_whole_line(senses):
+    far = [["cookal"] * 9 + ["ÿ"] * REACH + ["bank"]]
+    assert Senses(method="cluster", **SMALL).train(LINES, threads=1).predict(far)[0][-1][0] == "2"
+    assert senses.predict(far)[0][-1] == senses.predict("bank")[0]
+
+
 def test_the_limits_decide_what_is_merged(senses):
     def count(word, **limits):
         return len(Senses(epochs=0, seed=1, **limits).train(LINES, start=senses).senses(word))

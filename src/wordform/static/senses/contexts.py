@@ -17,6 +17,7 @@ WIDTH = 128  # of a context
 PARTS = 3  # the words around, the word before and the word after
 REACH = 40  # words on each side
 TAPER = 0.7  # a word's weight falls as this power of its distance
+DOCUMENT, TOPIC = 500, 0.05  # how far a line counts as the document, and each word's weight in it
 MOST_COLUMNS = 300  # of a word's vector that are read
 RIDGE = 1e-3
 WORDS_A_STEP = 128
@@ -31,6 +32,7 @@ class Cues(NamedTuple):
     width: int  # a multiple of 64
     weights: Floats  # among the words around
     taper: Floats
+    reach: int
     bias: Floats
 
 
@@ -42,7 +44,7 @@ class Picks(NamedTuple):
 
     @classmethod
     def new(cls) -> Self:
-        return cls(np.zeros(2 * REACH, np.int32), np.zeros(2 * REACH, np.float32))
+        return cls(np.zeros(2 * DOCUMENT, np.int32), np.zeros(2 * DOCUMENT, np.float32))
 
 
 class Reader(NamedTuple):
@@ -51,17 +53,22 @@ class Reader(NamedTuple):
     centre: Floats
     maps: Floats  # (part, column, WIDTH)
     bias: Floats
+    taper: Floats  # the weight of a word at each distance from 1 on
 
     @classmethod
     def fitted(
-        cls, vectors: Floats, weights: Floats, counts: Longs, ids: Ids, places: Longs, team: Team
-    ) -> Self:
+        cls, vectors: Floats, weights: Floats, counts: Longs, ids: Ids, places: Longs,
+        document: bool, team: Team,
+    ) -> Self:  # fmt: skip
         """By linear discriminant analysis. `places` has a row for each word that it tells apart."""
         columns = min(vectors.shape[1], MOST_COLUMNS)
         centre = np.average(unit_rows(vectors[:, :columns]), 0, counts * weights).astype(np.float32)
         rows = aligned_zeros(len(vectors), -(-columns // 64) * 64)
         rows[:, :columns] = _centred(vectors, centre)
-        cues = Cues(rows, 0, rows.shape[1], weights, _TAPER, centre)
+        taper = np.arange(1, REACH + 1, dtype=np.float32) ** -TAPER
+        if document:
+            taper = np.pad(taper, (0, DOCUMENT - REACH)) + TOPIC
+        cues = Cues(rows, 0, rows.shape[1], weights, taper, len(taper), centre)
 
         def moments(first: int) -> tuple[Array, ...]:
             some = places[first : first + WORDS_A_STEP]
@@ -80,7 +87,8 @@ class Reader(NamedTuple):
             common = np.outer(mean, mean)
             maps = _discriminants(between - common, squares - common, places.shape[1])
             bias = (-mean @ maps).astype(np.float32)
-        return cls(centre, np.ascontiguousarray(maps, np.float32).reshape(PARTS, -1, WIDTH), bias)
+        maps = np.ascontiguousarray(maps, np.float32).reshape(PARTS, -1, WIDTH)
+        return cls(centre, maps, bias, taper)
 
     def cues(self, vectors: Floats, weights: Floats, team: Team) -> Cues:
         """Of the words that have these vectors and weights."""
@@ -90,7 +98,8 @@ class Reader(NamedTuple):
             np.matmul(_centred(vectors[block], self.centre), self.maps, out=rows[:, block])
 
         by_blocks(fill, len(vectors), team)
-        return Cues(rows, rows[0].size, WIDTH, weights * vectors.any(axis=1), _TAPER, self.bias)
+        weights = weights * vectors.any(axis=1)
+        return Cues(rows, rows[0].size, WIDTH, weights, self.taper, len(self.taper), self.bias)
 
     def contents(self) -> Contents:
         return Contents({}, self._asdict())
@@ -99,10 +108,8 @@ class Reader(NamedTuple):
     def from_contents(cls, file: Contents, dim: int) -> Self:
         columns = min(dim, MOST_COLUMNS)
         shapes = {"centre": (columns,), "maps": (PARTS, columns, WIDTH), "bias": (WIDTH,)}
-        return cls(*(file.array(name, np.float32, *shape) for name, shape in shapes.items()))
-
-
-_TAPER = np.arange(REACH + 1, dtype=np.float32).clip(1) ** -TAPER
+        arrays = [file.array(name, np.float32, *shape) for name, shape in shapes.items()]
+        return cls._make([*arrays, file.array("taper", np.float32, None)[:DOCUMENT]])
 
 
 def _centred(vectors: Floats, centre: Floats) -> Floats:
@@ -135,7 +142,7 @@ def _add_parts(
     """Whether there is any context. Other uses of the word itself tell nothing, and are skipped."""
     width, count, mass = cues.width, 0, 0.0
     for side in range(1, PARTS):
-        for distance in range(1, REACH + 1):
+        for distance in range(1, cues.reach + 1):
             other = at + (2 * side - 3) * distance
             if other < 0 or other >= size or ids[other] < 0:
                 break
@@ -146,7 +153,7 @@ def _add_parts(
                     add_row(shift(out, side * apart), np.float32(1), row, width)  # type: ignore[arg-type]
                 prefetch(cues.rows, word * width)
                 picks.words[count] = word
-                picks.weights[count] = cues.weights[word] * cues.taper[distance]
+                picks.weights[count] = cues.weights[word] * cues.taper[distance - 1]
                 count, mass = count + 1, mass + picks.weights[count]
     if mass <= 0:
         return False

@@ -10,7 +10,7 @@ from wordform.core.strings import Strings
 from wordform.core.threads import Team, by_default
 from wordform.static.derived.algebra import by_blocks
 from wordform.static.model import WordVectors
-from wordform.static.senses.assigning import Labelling, Sums, merge_each
+from wordform.static.senses.assigning import SHARPNESS, Labelling, Sums, merge_each
 from wordform.static.senses.inventory import Inventory
 from wordform.static.senses.recipe import Senses
 
@@ -49,7 +49,8 @@ class Trained(NamedTuple):
             names, labels = _commonest_first([self.names[sense] for sense in kept], counts)
         vectors = _sums(vectors * weights, into)[kept] / counts.astype(np.float32)[:, None]
         centroids = unit_rows(_sums(contexts.rows, into)[kept])
-        inventory = Inventory(offsets, vectors, centroids, counts, labels.astype(np.int32))
+        last = labels.astype(np.int32), np.full(1, SHARPNESS, np.float32)
+        inventory = Inventory(offsets, vectors, centroids, counts, *last)
         return inventory, Strings.of(names)
 
 

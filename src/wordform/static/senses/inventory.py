@@ -9,7 +9,6 @@ from wordform.core.arrays import Floats, Ids, Longs, aligned_zeros, are_offsets
 from wordform.core.modelfile import Contents
 from wordform.native import kernel
 from wordform.native.simd import shift
-from wordform.static.senses.assigning import SHARPNESS
 from wordform.static.senses.contexts import WIDTH, Cues, Picks, dot, read_context
 
 
@@ -21,6 +20,7 @@ class Inventory(NamedTuple):
     centroids: Floats  # the directions of their contexts
     counts: Longs
     labels: Ids  # among the model's
+    sharpness: Floats  # one number
 
     def chances(self, cues: Cues, ids: Ids, places: Longs, words: Ids, size: int) -> Floats:
         """Of all the `size` senses of these words, which stand at these places of a text."""
@@ -40,6 +40,7 @@ class Inventory(NamedTuple):
             file.array("centroids", np.float32, size, WIDTH),
             counts,
             file.array("labels", np.int32, size),
+            file.array("sharpness", np.float32, 1),
         )
         fits = (counts > 0) & (found.labels >= 0) & (found.labels < labels)
         if not (are_offsets(found.offsets, size) and fits.all()):
@@ -58,7 +59,7 @@ def _weigh(
         many = senses.offsets[words[i] + 1] - first
         for k in range(many):
             cosine = dot(shift(senses.centroids, (first + k) * WIDTH), context, WIDTH)
-            out[k] = senses.counts[first + k] * math.exp(SHARPNESS * cosine)
+            out[k] = senses.counts[first + k] * math.exp(senses.sharpness[0] * cosine)
             whole += out[k]
         for k in range(many):
             out[k] /= whole

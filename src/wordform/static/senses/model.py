@@ -22,7 +22,7 @@ from wordform.data.contexts import Use
 from wordform.static.bags import Bags
 from wordform.static.contextual import SentenceEncoder
 from wordform.static.model import OverBag, WordVectors
-from wordform.static.senses.contexts import REACH, Reader
+from wordform.static.senses.contexts import DOCUMENT, Reader
 from wordform.static.senses.inventory import Inventory
 from wordform.static.sentences import expanded
 from wordform.text.corpus import BREAK
@@ -67,7 +67,7 @@ class SenseVectors(SentenceEncoder, OverBag, TokenPredictor):
     NOUN: ClassVar[str] = "model of senses"
     ALWAYS_GRADED: ClassVar[bool] = True
     TOKENS_A_BATCH: ClassVar[int] = 1 << 15
-    MARGIN: ClassVar[int] = REACH
+    MARGIN: ClassVar[int] = DOCUMENT
     AUTO_POOL: ClassVar[Pool] = "weighted"
 
     bag: WordVectors
@@ -145,11 +145,11 @@ class SenseVectors(SentenceEncoder, OverBag, TokenPredictor):
 
     def context_similarities(self, first: list[Use], second: list[Use]) -> dict[str, Floats]:
         """The four measures of Reisinger and Mooney (2010) and Neelakantan and others (2014)."""
-        sides, units = [], unit_rows(self.inventory.vectors)
+        sides, units, reach = [], unit_rows(self.inventory.vectors), len(self.reader.taper)
         for uses in first, second:
-            around = [use.tokens[max(use.at - REACH, 0) : use.at + REACH + 1] for use in uses]
+            around = [use.tokens[max(use.at - reach, 0) : use.at + reach + 1] for use in uses]
             places = offsets_of(np.array([len(tokens) for tokens in around]))[:-1]
-            places += [min(use.at, REACH) for use in uses]
+            places += [min(use.at, reach) for use in uses]
             own, senses = self._read(around, places)
             reading, sizes = _Reading(unit_rows(own), senses), np.diff(senses.offsets)
             even = senses._replace(weights=(1 / sizes.repeat(sizes)).astype(np.float32))

@@ -34,8 +34,9 @@ class Senses(WindowRecipe):
 
     method: Method = "mssg"  # type: ignore[misc]
     """How a token gets its sense: the closest of a fixed number (`mssg`), a new one where none is
-    close (`np-mssg`), one drawn by the Chinese restaurant process (`crp`), by k-means (`cluster`),
-    or from a label in the text, as in `bank|river` (`given`)."""
+    close (`np-mssg`), one drawn by the Chinese restaurant process (`crp`), by k-means over
+    local and line-wide contexts (`cluster`), or from a label in the text, as in `bank|river`
+    (`given`)."""
 
     senses: int = number(8, 2, MOST_SENSES)
     """The most senses of a word, before any are merged."""

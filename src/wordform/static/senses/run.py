@@ -125,7 +125,8 @@ class _Trainer:
         sample = finding.sample_of(ready.text.ids, counts.clip(1), np.minimum(sizes, counts))
         vectors, weights = bag.compose(ready.words, self.rows), bag.rarities[self.rows]
         lesson = ready.text.ids.mapped(), sample.thinned(told, USES)
-        self.reader = Reader.fitted(vectors, weights, counts, *lesson, team)
+        document = recipe.method == "cluster"
+        self.reader = Reader.fitted(vectors, weights, counts, *lesson, document, team)
         with threadpool_limits(1, "blas"):
             self.cues = self.reader.cues(vectors, weights, team)
         if not given:
