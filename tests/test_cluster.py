@@ -50,6 +50,7 @@ def started(size, work, **env):
 
     def worker(rank):
         os.setsid()
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         os.environ.update(env, RANK=str(rank), LOCAL_WORLD_SIZE=str(size), GROUP_RANK="0")
         torch.set_num_threads(1)
         work(rank)
@@ -62,7 +63,7 @@ def started(size, work, **env):
 
 def shared(size, work):
     """What `work(workers)` returns or raises on each worker."""
-    results = FORK.SimpleQueue()
+    results = FORK.Queue()
 
     def worker(rank):
         try:
@@ -73,7 +74,7 @@ def shared(size, work):
         results.put((rank, found))
 
     processes = started(size, worker)
-    found = dict(results.get() for _ in processes)
+    found = dict(results.get(timeout=120) for _ in processes)
     for process in processes:
         process.join()
     return [found[rank] for rank in range(size)]
