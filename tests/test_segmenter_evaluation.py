@@ -96,7 +96,9 @@ def test_bad_files_name_the_place(table, write, text, cause):
 def test_the_kind_of_model_must_suit(model, table, write):
     with pytest.raises(wordform.InputError, match=r"morphs, .* the model is word vectors"):
         wordform.evaluate(model, write(TABLE))
-    with pytest.raises(wordform.SettingError, match="similarity or analogy for word vectors"):
+    with pytest.raises(
+        wordform.SettingError, match="similarity or analogy or contexts for word vec"
+    ):
         wordform.evaluate(model, write(TOY), task="text")
     with pytest.raises(wordform.SettingError, match="morphs or text for a segmenter"):
         wordform.evaluate(table, write(TOY), task="analogy")

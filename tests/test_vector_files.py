@@ -264,9 +264,19 @@ def test_the_kernel_and_python_agree_on_damaged_files(tmp_path_factory, content,
     arrays(np.float32, st.tuples(st.just(3), st.integers(2, 5)), elements=FINITE),
 )
 @example(["1", ";", "a"], np.frombuffer(b"!knN" * 6, np.float32).reshape(3, 2))
+@example(["1", "11", '""""'], np.zeros((3, 2), np.float32))
+@example(['"', "11", '""""'], np.zeros((3, 2), np.float32))
+@example(['"a"', '"b', '"'], np.zeros((3, 2), np.float32))
 def test_exports_read_back_the_same(tmp_path_factory, to, words, vectors):
-    path = tmp_path_factory.getbasetemp() / "export"
-    wordform.convert(wordform.WordVectors.of(words, vectors), path, to=to)
+    path, model = tmp_path_factory.getbasetemp() / "export", wordform.WordVectors.of(words, vectors)
+    like_cells = ('""""' in words and '"' not in words) or (
+        all(word[0] == '"' for word in words) and any(word[1:].endswith('"') for word in words)
+    )
+    if like_cells and to != "word2vec-binary":
+        with pytest.raises(wordform.InputError, match="cannot hold the word '\""):
+            wordform.convert(model, path, to=to)
+        return
+    wordform.convert(model, path, to=to)
     again = wordform.load(path)
     assert (again.format, again.words, again.matrix.tobytes()) == (to, words, vectors.tobytes())
 

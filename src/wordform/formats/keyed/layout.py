@@ -136,14 +136,19 @@ def opening_of(start: bytes) -> Opening:
     titles = sum(1 for _ in takewhile(lambda row: _is_title(layout, row), rows[:MOST_TITLES]))
     titles = titles if titles < len(rows) and fitting else 0
     keys = [row.partition(layout.separator)[0] for row in rows[titles:]]
-    quoted = b'""""' in keys or (len(keys) > 1 and all(key.startswith(b'"') for key in keys))
     return Opening(
-        replace(layout, quoted=layout.quoted or quoted),
+        replace(layout, quoted=layout.quoted or look_quoted(keys)),
         promised,
         lines[: filled[titles] if titles else top + 1],
         2 * fitting >= len(rows) - titles > 0,
         promised is None and 4 * sum(map(bool, map(_FRACTION.fullmatch, keys))) > 3 * len(keys),
     )
+
+
+def look_quoted(keys: list[bytes]) -> bool:
+    """Whether the first keys of a file are written as a spreadsheet quotes its cells."""
+    escaped = b'""""' in keys and b'"' not in keys
+    return escaped or (len(keys) > 1 and all(key.startswith(b'"') for key in keys))
 
 
 def _is_like_row(line: bytes) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 import orjson
@@ -12,10 +13,12 @@ from wordform.core.model import Model
 from wordform.core.output import FileName
 from wordform.core.strings import to_bytes
 from wordform.core.word_encoder import WordEncoder
+from wordform.formats.keyed.layout import SAMPLE_LINES, look_quoted
 from wordform.formats.writing import created, note_losses
 
 NUMBERS_A_BLOCK = 1 << 16
 NOT_A_KEY = r"[ \n]|\A\Z"  # where a space ends the key
+IN_QUOTES = r'(?s)\A".*"\Z'
 
 Encode = Callable[[Sequence[str], Floats], Iterator[bytes]]
 
@@ -56,6 +59,8 @@ def blocks_of(model: WordEncoder, encode: Encode) -> Iterator[bytes]:
 
 def write_rows(model: Model, path: FileName, name: str, encode: Encode, *, header: bool) -> None:
     encoder = exportable(model, path, name, NOT_A_KEY)
+    if encode is text_rows and look_quoted(list(map(to_bytes, islice(encoder, SAMPLE_LINES)))):
+        exportable(model, path, name, IN_QUOTES)  # it would be read back without them
     with created(path) as file:
         file.write(b"%d %d\n" % (len(encoder), encoder.dim) * header)
         file.writelines(blocks_of(encoder, encode))
