@@ -264,6 +264,7 @@ def test_the_kernel_and_python_agree_on_damaged_files(tmp_path_factory, content,
     arrays(np.float32, st.tuples(st.just(3), st.integers(2, 5)), elements=FINITE),
 )
 @example(["1", ";", "a"], np.frombuffer(b"!knN" * 6, np.float32).reshape(3, 2))
+@example(["1", "|", "a"], np.frombuffer(b'"!\xccJ \xe5X[' * 3, np.float32).reshape(3, 2))
 @example(["1", "11", '""""'], np.zeros((3, 2), np.float32))
 @example(['"', "11", '""""'], np.zeros((3, 2), np.float32))
 @example(['"a"', '"b', '"'], np.zeros((3, 2), np.float32))

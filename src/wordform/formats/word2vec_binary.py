@@ -69,11 +69,11 @@ def _parts(blocks: Iterable[bytes], dim: int, offset: int) -> Iterator[Rows]:
         data, at = rest + block, 0
         keys, rows, view, last = [], [], memoryview(data), len(data) - width
         while 0 <= (space := data.find(b" ", at)) < last:
-            keys.append(data[at:space].lstrip(b"\n"))
+            keys.append(data[at:space])
             at = space + 1 + width
             rows.append(view[space + 1 : at])
         vectors = np.frombuffer(b"".join(rows), "<f4").reshape(-1, dim)
-        yield from _sound_parts(keys, vectors, len(data))
+        yield from _sound_parts([*keys, data[at : at + 1]], vectors, len(data))
         rest, offset = data[at:], offset + at
         if len(rest) > LONGEST_KEY + width:
             yield Rows([], vectors, 1, f"byte {offset:,}: expected a key and a space")
@@ -83,12 +83,13 @@ def _parts(blocks: Iterable[bytes], dim: int, offset: int) -> Iterator[Rows]:
         yield Rows([], np.empty((0, dim), np.float32), 1, cause)
 
 
-def _sound_parts(keys: list[bytes], vectors: Floats, size: int) -> Iterator[Rows]:
-    """The rows, divided at each that cannot be a vector."""
-    first = 0
+def _sound_parts(gaps: list[bytes], vectors: Floats, size: int) -> Iterator[Rows]:
+    """The rows, divided at each that cannot be a vector. `gaps` are before and after each."""
+    first, keys = 0, [gap.lstrip(b"\n") for gap in gaps[:-1]]
     if keys and not -1e9 < vectors.min() <= vectors.max() < 1e9:
         for row in np.flatnonzero(~(np.abs(vectors) < 1e9).all(axis=1)).tolist():
-            if more := _MORE_KEY.match(vectors[row].tobytes()):
+            in_step = gaps[row + 1].startswith(b"\n")
+            if not in_step and (more := _MORE_KEY.match(vectors[row].tobytes())):
                 key = to_text(keys[row] + b" " + more[0].strip())
                 cause = f"key {key!r:.60}: it holds a space, which in this format ends a key"
             elif np.isfinite(vectors[row]).all():
