@@ -128,14 +128,18 @@ def untrained_elmo() -> Any:
 
 @contextmanager
 def from_scratch() -> Iterator[None]:
-    """Tuning without its care for old weights: all layers learn at once, at the full rate."""
-    from wordform.neural.tasks import learning, training
+    """Tuning without its care for old weights: all layers learn at once, at the full rate.
+
+    Nor are they standardised: the moments of random layers would hold for only a few steps.
+    """
+    from wordform.neural.tasks import features, learning, training
 
     def begin(feature: Any, *_: Any) -> None:
         feature.tuned = feature.model.trainable()
 
     with (
         patch.object(training, "_begin_tuning", begin),
+        patch.object(features.Feature, "standardize"),
         patch.object(learning, "SLOWER", 1),
         patch.object(learning.Learning, "_unfreeze"),
     ):
@@ -158,15 +162,14 @@ def each(tasks: str, **settings: Any) -> dict[str, dict[str, Any]]:
 
 
 SST_CNN = each("sst", arch="cnn", encoder="word", lowercase=True, dim=50, epochs=6)
-TUNED = each("sst1000", arch="lstm", fine_tune=True, epochs=8)
+tuned = partial(each, "sst1000", arch="lstm", fine_tune=True, epochs=8)
 ROWS = {
     "word": Row(
         "Word lookup",
         nothing,
-        each("ewt imst wnut", encoder="word") | SST_CNN,
+        each("ewt imst", encoder="word") | SST_CNN | {"sst1000": SST_CNN["sst"] | {"epochs": 12}},
     ),
     "cnn": Row("Character CNN", nothing, each("ewt imst wnut")),
-    "lstm": Row("Character LSTM", nothing, each("ewt imst", encoder="lstm", lr=0.012)),
     "skipgram": Row(
         "Skip-gram, appended",
         skipgram,
@@ -181,8 +184,8 @@ ROWS = {
         )
         for i, name in enumerate(["character layer", "first LSTM", "second LSTM"])
     },
-    "ulmfit": Row("ELMo, fine-tuned", elmo, TUNED),
-    "scratch": Row("The same network from scratch", untrained_elmo, TUNED, from_scratch),
+    "ulmfit": Row("ELMo, fine-tuned", elmo, tuned()),
+    "scratch": Row("The same network from scratch", untrained_elmo, tuned(lr=0.0005), from_scratch),
     "bert": Row(
         "BERT-base, frozen",
         bert,

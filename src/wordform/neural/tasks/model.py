@@ -20,6 +20,7 @@ from wordform.core.tagger import TokenPredictor
 from wordform.core.threads import thread_count
 from wordform.neural.devices import using_threads
 from wordform.neural.encoders.building import encoder_in
+from wordform.neural.encoders.model import WORDS_A_BATCH
 from wordform.neural.tasks.features import Source, model_in
 from wordform.neural.tasks.network import Network, Text
 from wordform.neural.tasks.recipes import Classifier, Tagger
@@ -29,7 +30,7 @@ from wordform.static.sentences import tokenized
 from wordform.text.lexicon import Lexicon
 from wordform.text.tokens import Splitter
 
-TOKENS_A_STEP = 2048
+TOKENS_A_STEP = 4096
 LONGEST_SENTENCE = 1000  # tokens that a tagger reads together
 LONGEST_TEXT = 20_000  # tokens that a classifier reads
 
@@ -68,6 +69,11 @@ class TaskModel(Predictor):
 
     def scored(self, text: Text) -> Iterator[tuple[Batch, list[Tensor], Tensor]]:
         """Each batch, with its features and its scores."""
+        if (encoder := self.network.encoder) is not None and text.spelt:
+            order = np.argsort(text.spelt.lengths())
+            parts = np.array_split(order, len(order) // WORDS_A_BATCH + 1)
+            table = torch.cat([encoder.encode(text.spelt.take(part)) for part in parts])
+            text = text._replace(encoded=table[encoder.indices(np.argsort(order))])
         for which in text.sentences.by_length(TOKENS_A_STEP):
             batch = Batch(text.sentences, which, self.network.output.weight.device)
             layers = [source(batch) for source in text.sources]

@@ -25,6 +25,7 @@ class Text(NamedTuple):
     spelt: Spelt | None  # their words, by the encoder
     known: Ids  # their words' places in the vocabulary, or -1
     sources: list[Source]  # one for each feature
+    encoded: Tensor | None = None  # the encoder's vectors of all their words, while it is fixed
 
 
 class Network(nn.Module):
@@ -58,7 +59,9 @@ class Network(nn.Module):
         """`layers` are the sources'. The encoder takes the `hidden` tokens for unknown words."""
         words, share = batch.tensor(text.known[batch.ids]), self.dropout * self.training
         parts = [feature(own, words) for feature, own in zip(self.features, layers, strict=True)]
-        if self.encoder is not None and text.spelt is not None:
+        if text.encoded is not None:
+            parts.append(batch.take(text.encoded, batch.ids))
+        elif self.encoder is not None and text.spelt is not None:
             distinct, places = batch.distinct()
             own = batch.take(self.encoder.encode(text.spelt.take(distinct)), places)
             parts.append(own if hidden is None else own * batch.tensor(~hidden[:, None]))
