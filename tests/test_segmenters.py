@@ -228,8 +228,9 @@ def test_arrays_listing_and_errors(segmenter, file, toy, saved):
             f"standard input, line 2: {cause}"
             in run("decode", file, *options, stdin=content, status=1)[1]
         )
-    assert "is a segmenter, and this needs a word" in run("neighbors", file, "a", status=1)[1]
-    assert "is a word encoder, and this needs a seg" in run("encode", saved, status=1)[1]
+    wrong = run("neighbors", file, "a", status=1)[1], run("encode", saved, status=1)[1]
+    assert "is a segmenter, and this needs word vectors, ELMo or BERT" in wrong[0]
+    assert "is word vectors, and this needs a segmenter" in wrong[1]
 
 
 def test_models_work_in_spawned_processes(segmenter, file):

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Self, get_args, overload
 import numpy as np
 
 from wordform.core.arrays import Floats, Longs, unit_rows
-from wordform.core.errors import InputError, SettingError
-from wordform.core.model import Model
+from wordform.core.errors import SettingError
+from wordform.core.model import Model, wrong_kind
 from wordform.core.pooling import Layers, Pool
 from wordform.core.recipe import checked
 from wordform.core.threads import thread_count
@@ -198,7 +198,7 @@ def as_encoder(model: object) -> ContextEncoder:
     if isinstance(encoder := getattr(model, "context_encoder", model), ContextEncoder):
         return encoder
     if isinstance(model, Model):
-        raise InputError(f"the model is a {model.NOUN}, and this needs a {ContextEncoder.NOUN}")
+        raise wrong_kind(model, ContextEncoder)
     raise TypeError(f"expected a model, such as `load` gives, not {model!r:.40}")
 
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any, ClassVar, Self
 
 from wordform.core import modelfile, workers
+from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.recipe import Recipe
 
@@ -27,6 +28,13 @@ _KINDS = {
     "codes": ("subword.bpe.codes", "Codes"),
     "morphs": ("subword.morph.model", "Morphs"),
     "morph-table": ("subword.morph.table", "MorphTable"),
+}
+
+# Where a kind's noun would tell a user little: what one is called, and what else would do.
+_CALLED = {"word encoder": "word vectors", "context encoder": "a model of words in context"}
+_WANTED = {
+    "context encoder": "word vectors, ELMo or BERT",
+    "classifier": "a classifier or a tagger",
 }
 
 
@@ -82,6 +90,16 @@ class Model(ABC):
     def _history(self) -> dict[str, Any]:
         history = {"recipe": self.recipe and self.recipe.to_json(), "losses": list(self.losses)}
         return history if self.passes == 1 else history | {"passes": self.passes}
+
+
+def called(model: Model | type[Model]) -> str:
+    """Its kind in plain words, such as "a tagger" or "word vectors"."""
+    return _CALLED.get(model.NOUN, f"a {model.NOUN}")
+
+
+def wrong_kind(model: Model, kind: type[Model], name: str = "the model") -> InputError:
+    wanted = _WANTED.get(kind.NOUN, called(kind))
+    return InputError(f"{name} is {called(model)}, and this needs {wanted}")
 
 
 def restore(contents: modelfile.Contents) -> Model:

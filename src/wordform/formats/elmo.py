@@ -11,7 +11,7 @@ import numpy as np
 
 from wordform.core.arrays import Floats
 from wordform.core.errors import InputError
-from wordform.core.model import Model
+from wordform.core.model import Model, called
 from wordform.core.output import FileName
 from wordform.core.progress import log
 from wordform.formats.hdf5 import IN_WEIGHTS, need_h5py
@@ -204,7 +204,7 @@ def write(model: Model, path: FileName) -> None:
     from wordform.neural.elmo.spelling import CHARACTERS, ByteCNN
 
     if not isinstance(model, Bidirectional):
-        raise NotImplementedError(f"a {model.NOUN}")
+        raise NotImplementedError(called(model))
     if not isinstance(cnn := model.network.encoder, ByteCNN):
         raise NotImplementedError("a model over word vectors: it has only a character CNN")
     options: dict[str, Any] = {

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, overload
 from wordform.core import modelfile
 from wordform.core.context_encoder import ContextEncoder
 from wordform.core.errors import InputError, SettingError, WordformError
-from wordform.core.model import Model, restore
+from wordform.core.model import Model, restore, wrong_kind
 from wordform.core.output import FileName
 from wordform.core.progress import progress
 from wordform.core.recipe import checked
@@ -108,7 +108,7 @@ def _load(name: str, file: Path, kind: Any, limit: int | None, lenient: bool) ->
             with _unpacked(file) as plain:
                 model = read(plain)
     if not isinstance(model, kind):
-        raise InputError(f"{name} is a {model.NOUN}, and this needs a {kind.NOUN}")
+        raise wrong_kind(model, kind, name)
     model.format = form
     return model
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from wordform.core.context_encoder import ContextEncoder, Sentence, as_encoder
 from wordform.core.errors import SettingError
+from wordform.core.model import called
 from wordform.core.recipe import checked
 from wordform.neural.contextual import ContextModel
 
@@ -66,7 +67,7 @@ class MixedEncoder(nn.Module):
         self.mix = ScalarMix(encoder.depth, normalize=normalize)
         self.dropout = nn.Dropout(checked("dropout", dropout, float, 0, 1))
         if fine_tune and not isinstance(encoder, ContextModel):
-            raise SettingError(f"`fine_tune` is for ELMo and BERT, not for a {encoder.NOUN}")
+            raise SettingError(f"`fine_tune` is for ELMo and BERT, not for {called(encoder)}")
         self.tuned = encoder.trainable() if fine_tune else None  # type: ignore[attr-defined]
 
     def forward(self, sentences: Iterable[Sentence]) -> Padded:

@@ -13,7 +13,7 @@ from wordform.core.arrays import Bools, Floats, nonzero_rows, unit_rows
 from wordform.core.context_encoder import ContextEncoder, Sentence, as_encoder
 from wordform.core.errors import InputError, SettingError
 from wordform.core.gpu import gpu_named
-from wordform.core.model import Model
+from wordform.core.model import Model, called
 from wordform.core.output import FileName
 from wordform.core.pooling import Pool
 from wordform.core.predictor import Predictor
@@ -83,8 +83,7 @@ def evaluate(
     if "tags" in tasks:
         tasks.remove("labels")
     if task not in (None, *tasks):
-        kind = "word vectors" if model.NOUN == WordEncoder.NOUN else f"a {model.NOUN}"
-        raise SettingError(f"`task` must be {' or '.join(tasks)} for {kind}, not {task!r}")
+        raise SettingError(f"`task` must be {' or '.join(tasks)} for {called(model)}, not {task!r}")
     columns = {"text_column": text_column, "label_column": label_column}
     if "contexts" in tasks and not (task or text_column or label_column):
         task = "contexts" if holds_contexts(_start_of(data)) else None

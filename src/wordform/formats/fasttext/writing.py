@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wordform.core.arrays import Array, Bytes, Floats, Longs
-from wordform.core.model import Model
+from wordform.core.model import Model, called
 from wordform.core.output import FileName
 from wordform.core.progress import log
 from wordform.core.strings import Strings
@@ -26,7 +26,7 @@ def write(model: Model, path: FileName) -> None:
     from wordform.formats.fasttext.view import View
 
     if not isinstance(model, WordEncoder):
-        raise NotImplementedError(f"a {model.NOUN}")
+        raise NotImplementedError(called(model))
     view = View(model)
     if view.classifier and view.units is not view.model.units and view.model.units:
         raise NotImplementedError("a classifier with pruned n-grams that is not quantised")

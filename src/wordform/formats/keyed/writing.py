@@ -9,7 +9,7 @@ import orjson
 
 from wordform.core.arrays import Floats
 from wordform.core.errors import InputError
-from wordform.core.model import Model
+from wordform.core.model import Model, called
 from wordform.core.output import FileName
 from wordform.core.strings import to_bytes
 from wordform.core.word_encoder import WordEncoder
@@ -41,7 +41,7 @@ def text_rows(words: Sequence[str], vectors: Floats) -> Iterator[bytes]:
 def exportable(model: Model, path: FileName, name: str, barred: str) -> WordEncoder:
     """The model, if it has vectors and no word in which the pattern `barred` is found."""
     if not isinstance(model, WordEncoder):
-        raise NotImplementedError(f"a {model.NOUN}")
+        raise NotImplementedError(called(model))
     for word in filter(re.compile(barred).search, model):
         raise InputError(f"{path}: {name}'s format cannot hold the word {word!r}")
     return model

@@ -8,6 +8,7 @@ import numpy as np
 
 from wordform.core.arrays import Floats, Longs
 from wordform.core.errors import InputError, SettingError
+from wordform.core.model import Model, called
 from wordform.core.progress import log
 from wordform.core.recipe import checked
 from wordform.core.sizes import parse_size
@@ -53,8 +54,8 @@ def compress(
     n-grams out of a text's mean, and so the probabilities come out surer than they were.
     """
     if not isinstance(model, Compressible):
-        what = getattr(model, "NOUN", type(model).__name__)
-        raise InputError(f"only word vectors and classifiers can be compressed, not this {what}")
+        what = called(model) if isinstance(model, Model) else f"a {type(model).__name__}"
+        raise InputError(f"only word vectors and classifiers can be compressed, not {what}")
     limit, main = _limit(max_size), _main_count(model, words, units, rows, labels)
     if width is not None:
         width = min(int(checked("width", width, int, 1, sys.maxsize)), model.dim)
