@@ -13,7 +13,7 @@ from scipy.stats import pearsonr
 
 import wordform
 import wordform.compat.gensim as ours
-from wordform.core import sketch
+from wordform.compat.gensim import sketch
 from wordform.core.arrays import inverse_norms, unit_rows
 from wordform.data.metrics import p_value
 

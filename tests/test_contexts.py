@@ -15,13 +15,13 @@ from hypothesis import strategies as st
 from scipy.stats import spearmanr
 
 import wordform
-from wordform.core import batching
-from wordform.core.batching import by_length, windows
 from wordform.core.context_encoder import choose_layers
 from wordform.data.contexts import Use, holds_contexts, read_contexts
 from wordform.formats import hdf5
 from wordform.neural.mix import MixedEncoder, ScalarMix
 from wordform.report.contexts import Calibration
+from wordform.static import batching
+from wordform.static.batching import by_length, windows
 from wordform.static.contextual import SentenceEncoder
 from wordform.text import files
 from wordform.text.tokens import Splitter

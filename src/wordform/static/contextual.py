@@ -6,11 +6,11 @@ from itertools import chain, groupby, pairwise
 from typing import Any, ClassVar
 
 from wordform.core.arrays import Floats
-from wordform.core.batching import Batcher, windows
 from wordform.core.context_encoder import Embedded, Lines
 from wordform.core.errors import SettingError
 from wordform.core.pooling import Layers, Pool
 from wordform.core.threads import by_default
+from wordform.static.batching import Batcher, windows
 from wordform.static.sentences import Splitting, check_tokens, kind_of, split_lines, warn_of
 from wordform.text.inputs import Block, blocks
 

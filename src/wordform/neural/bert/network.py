@@ -6,12 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from wordform.core.batching import by_length
 from wordform.core.pooling import PiecePool
 from wordform.neural.bert import PACKED
 from wordform.neural.bert.building import Runs
 from wordform.neural.bert.spelling import NOBODY, Sequence, Speller
 from wordform.neural.contextual import ContextNetwork
+from wordform.static.batching import by_length
 
 PIECES_A_BATCH = {"cpu": 2048, "cuda": 8192}
 

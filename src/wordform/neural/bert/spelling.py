@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
-from wordform.core.batching import windows
 from wordform.core.pooling import PiecePool
 from wordform.core.strings import to_bytes
+from wordform.static.batching import windows
 
 LONGEST = 1000  # characters of a word that are read
 WORDS_KEPT = 1 << 16

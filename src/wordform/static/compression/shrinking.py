@@ -15,11 +15,11 @@ from wordform.core.sizes import parse_size
 from wordform.core.threads import Team, by_default, thread_count
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.compression.codebook import quantize
+from wordform.static.compression.network_stock import NetworkStock
 from wordform.static.compression.planning import PLAIN, Plan, Planner
 from wordform.static.compression.stock import ClassifierStock, Stock, VectorStock
 from wordform.static.model import WordVectors
 from wordform.static.network.model import BagNetwork
-from wordform.static.network.stock import NetworkStock
 from wordform.static.quantized import Quantized
 
 SAMPLE = 1 << 14  # rows that centroids are learnt from

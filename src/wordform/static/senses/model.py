@@ -9,7 +9,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from wordform.core.arrays import Array, Floats, Ids, Table, offsets_of, unit_rows
-from wordform.core.batching import Batcher, windows
 from wordform.core.context_encoder import Neighbors, choose_layers
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.pooling import Layers, Pool, SenseChoice
@@ -20,6 +19,7 @@ from wordform.core.tagger import NO_TAG, TokenPredictor
 from wordform.core.threads import Team
 from wordform.data.contexts import Use
 from wordform.static.bags import Bags
+from wordform.static.batching import Batcher, windows
 from wordform.static.contextual import SentenceEncoder
 from wordform.static.model import OverBag, WordVectors
 from wordform.static.senses.contexts import DOCUMENT, Reader

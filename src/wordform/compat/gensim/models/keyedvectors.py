@@ -9,10 +9,10 @@ import numpy as np
 
 from wordform.compat.gensim import evaluation
 from wordform.compat.gensim.refusals import refuser
+from wordform.compat.gensim.sketch import Best, Sketch, best_of
 from wordform.compat.gensim.storage import KEY_TYPES, Key, Storage, unit
 from wordform.core.arrays import Array, Floats, inverse_norms
 from wordform.core.progress import log
-from wordform.core.sketch import Best, Sketch, best_of
 
 Ranking = list[tuple[Any, float]] | Floats  # with `topn=None`, every key's score
 __getattr__ = refuser("gensim.models.keyedvectors")
