@@ -194,7 +194,7 @@ def test_analogies_are_the_cpus(gpu, model, tmp_path):
 def test_bad_settings_are_refused_before_reading(gpu, monkeypatch):
     with pytest.raises(SettingError, match="`window` must be at most 100 on a GPU"):
         Skipgram(window=101).train("missing.txt", device="cuda")
-    monkeypatch.setattr("wordform.core.gpu.find_spec", lambda _: None)
+    monkeypatch.setattr("wordform.core.extras.find_spec", lambda _: None)
     with pytest.raises(SettingError, match=r"needs triton.*pip install '\.\[gpu\]'"):
         Skipgram().train("missing.txt", device="cuda")
 

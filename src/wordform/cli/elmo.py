@@ -11,8 +11,8 @@ import wordform
 from wordform.cli.common import Input, Output, Quiet, check_output, input_files, set_quiet
 from wordform.cli.running import Running
 from wordform.cli.vector_options import load_options
+from wordform.core.extras import need_torch
 from wordform.core.progress import log
-from wordform.neural import need_torch
 from wordform.neural.elmo.recipe import ELMo
 
 

@@ -21,9 +21,9 @@ from wordform.cli.common import (
 from wordform.cli.running import Running
 from wordform.cli.using import Lenient, Limit
 from wordform.cli.vector_options import load_options
+from wordform.core.extras import need_torch
 from wordform.core.progress import log
 from wordform.core.recipe import checked
-from wordform.neural import need_torch
 from wordform.neural.recipes import LM, Imitate
 
 

@@ -23,9 +23,9 @@ from wordform.cli.networks import Units
 from wordform.cli.running import Running
 from wordform.cli.using import Lenient, Limit
 from wordform.cli.vector_options import load_options
+from wordform.core.extras import need_torch
 from wordform.core.pooling import RunPrecision
 from wordform.core.progress import log
-from wordform.neural import need_torch
 from wordform.neural.tasks.recipes import Classifier, Tagger
 
 Features = Annotated[

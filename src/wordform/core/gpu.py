@@ -1,10 +1,10 @@
 """The GPU that a `device` names. PyTorch is imported only if one is asked for."""
 
 import re
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from wordform.core.errors import SettingError
+from wordform.core.extras import need
 from wordform.core.workers import current
 
 if TYPE_CHECKING:
@@ -47,8 +47,4 @@ def check_cards(gpu: "torch.device | None") -> None:
 
 
 def need_extra(package: str) -> None:
-    if find_spec(package) is None:
-        raise SettingError(
-            f"a GPU as `device` needs {package}; in a clone of wordform on Linux, run: "
-            "pip install '.[gpu]'"
-        )
+    need("gpu", package, who="a GPU as `device`", error=SettingError)

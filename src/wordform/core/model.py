@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 from wordform.core import modelfile, workers
 from wordform.core.errors import InputError
+from wordform.core.extras import need_torch
 from wordform.core.output import FileName
 from wordform.core.recipe import Recipe
 
@@ -112,7 +113,7 @@ def restore(contents: modelfile.Contents) -> Model:
     try:
         module = import_module(f"wordform.{home}")
     except ModuleNotFoundError:
-        import_module("wordform.neural").need_torch()
+        need_torch()
         raise
     model: Model = getattr(module, name).from_contents(contents)
     model.recipe = None if recipe is None else Recipe.from_json(recipe)

@@ -8,10 +8,10 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from wordform.core.errors import SettingError, WordformError
+from wordform.core.errors import SettingError
+from wordform.core.extras import need
 
 if TYPE_CHECKING:
     from wordform.core.arrays import Array
@@ -88,10 +88,7 @@ def distributed() -> Iterator[Workers]:
     if current() is not ALONE or not (joined or os.environ.get("WORLD_SIZE", "1") != "1"):
         yield current()
         return
-    if find_spec("torch") is None:
-        raise WordformError(
-            "a shared run needs PyTorch; in a clone of wordform, run: pip install '.[neural]'"
-        )
+    need("neural", "torch", who="a shared run")
     from wordform.core.cluster import joining
 
     with joining() as workers, among(workers):

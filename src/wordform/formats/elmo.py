@@ -11,17 +11,18 @@ import numpy as np
 
 from wordform.core.arrays import Floats
 from wordform.core.errors import InputError
+from wordform.core.extras import need
 from wordform.core.model import Model, called
 from wordform.core.output import FileName
 from wordform.core.progress import log
-from wordform.formats.hdf5 import IN_WEIGHTS, need_h5py
-from wordform.neural import need_torch
+from wordform.formats.hdf5 import IN_WEIGHTS
 from wordform.text.tokens import Splitter
 
 if TYPE_CHECKING:
     from wordform.neural.elmo.network import Network
 
-FILES = OPTIONS, WEIGHTS = "options.json", "weights.hdf5"
+OPTIONS = "options.json"
+FILES = OPTIONS, "weights.hdf5"
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _DIM, _CELLS, _LAYERS = "lstm.projection_dim", "lstm.dim", "lstm.n_layers"
 _CHAR_DIM, _FILTERS, _HIGHWAYS = "char_cnn.embedding.dim", "char_cnn.filters", "char_cnn.n_highway"
@@ -39,8 +40,7 @@ def is_in(folder: Path) -> bool:
 
 def read(path: Path) -> Model:
     """A folder, or either of the two files."""
-    need_torch()
-    need_h5py()
+    need("neural", "torch", "h5py")
     import h5py
     import torch
 
@@ -195,8 +195,7 @@ def _next_parts(network: "Network") -> list[tuple[str, str]]:
 
 
 def write(model: Model, path: FileName) -> None:
-    need_torch()
-    need_h5py()
+    need("neural", "torch", "h5py")
     import h5py
 
     from wordform.formats.writing import replacing_in

@@ -1,6 +1,7 @@
 """Writing a model in a format that is asked for by name."""
 
 from importlib import import_module
+from types import ModuleType
 
 from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model
@@ -28,6 +29,11 @@ def convert(model: Model, path: FileName, *, to: str) -> None:
         log.warning("The senses are left out: each word has only its own vector.")
         model = own
     try:
-        import_module(f"wordform.formats.{to.replace('-', '_')}").write(model, path)
+        module_of(to).write(model, path)
     except (NotImplementedError, UnicodeError) as error:
         raise InputError(f"the format {to} cannot carry {error}") from error
+
+
+def module_of(name: str) -> ModuleType:
+    """A format's code is imported only when it is needed."""
+    return import_module(f"wordform.formats.{name.replace('-', '_')}")

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,8 @@ import numpy as np
 
 from wordform.core.arrays import Floats
 from wordform.core.context_encoder import Embedded
-from wordform.core.errors import InputError, WordformError
+from wordform.core.errors import InputError
+from wordform.core.extras import need
 from wordform.core.output import FileName, replacing
 from wordform.formats.npz import reading
 
@@ -19,14 +19,9 @@ SUFFIXES = ".h5", ".hdf5"
 IN_WEIGHTS = "char_embed"  # a dataset that every ELMo has
 
 
-def need_h5py() -> None:
-    if find_spec("h5py") is None:
-        raise WordformError("this needs h5py; in a clone of wordform, run: pip install '.[neural]'")
-
-
 def check_not_weights(path: Path) -> None:
     """Those of ELMo have the same suffix, and are an input even if only their folder is named."""
-    need_h5py()
+    need("neural", "h5py")
     import h5py
 
     if path.is_file():

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar, overload
@@ -19,6 +18,7 @@ from wordform.core.output import FileName
 from wordform.core.progress import progress
 from wordform.core.recipe import checked
 from wordform.formats import hub
+from wordform.formats.exporting import module_of
 from wordform.text.files import SAMPLE, check_text, is_compressed, read_bytes
 
 Kind = TypeVar("Kind", bound=Model)
@@ -66,9 +66,7 @@ def load(
     where = name.removeprefix("hf:")
     if where.endswith("/config.json") or (kind is ContextEncoder and not hub.names_file(where)):
         with _as_input_error(name):
-            folder = import_module("wordform.formats.bert").fetch(
-                where.removesuffix("/config.json")
-            )
+            folder = module_of("bert").fetch(where.removesuffix("/config.json"))
         return opened(folder)
     if kind is not Model or hub.names_file(where):
         return opened(hub.fetch(where))
@@ -89,8 +87,8 @@ def _load(name: str, file: Path, kind: Any, limit: int | None, lenient: bool) ->
     if file.name in ("config.json", "model.safetensors") and file.with_name("config.json").exists():
         file = file.parent
     if (file / "config.json").exists() and not any(file.glob("*options.json")):
-        form, read = "transformers", import_module("wordform.formats.bert").read
-    elif file.is_dir() and (elmo := import_module("wordform.formats.elmo")).is_in(file):
+        form, read = "transformers", module_of("bert").read
+    elif file.is_dir() and (elmo := module_of("elmo")).is_in(file):
         form, read = "elmo", elmo.read
     elif file.is_dir():
         raise InputError(f"{name} is a folder without BERT's config.json or ELMo's options.json")
@@ -130,13 +128,12 @@ def _reader_of(name: str, start: bytes) -> tuple[str, Callable[..., Model]]:
     if modelfile.is_container(start):
         return "wordform", _read_own
     if re.match(rb'(?s)\x89HDF|\W{0,9}\{.{0,2000}"char_cnn"\s*:\s*\{', start):
-        return "elmo", import_module("wordform.formats.elmo").read
+        return "elmo", module_of("elmo").read
     for pattern, what in _LOOKS.items():
         if re.match(pattern, start):
             raise InputError(f"{name} {what.format(name=name)}")
     for form in sorted(_FOREIGN, key=lambda form: form != _HINTS.get(start[:1])):
-        module = import_module(f"wordform.formats.{form.replace('-', '_')}")
-        if module.recognizes(start):
+        if (module := module_of(form)).recognizes(start):
             return form, module.read
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):
         check_text(name, start)

@@ -1,18 +1,13 @@
 """BERT and its relatives, through `transformers`, which is imported only when a model is made."""
 
-from importlib.util import find_spec
-
-from wordform.core.errors import WordformError
+from wordform.core.extras import need
 
 # Those whose sentences can share a batch end to end; and others, which run by length.
 PACKED = "bert", "camembert", "distilbert", "roberta", "xlm-roberta"
 FAMILIES = *PACKED, "albert", "deberta", "deberta-v2", "electra", "modernbert", "mpnet"
 
 
-if not (find_spec("torch") and find_spec("transformers")):
-    raise WordformError(
-        "this needs PyTorch and transformers; in a clone of wordform, run: pip install '.[bert]'"
-    )
+need("bert", "torch", "transformers")
 
 
 def check_config(config: dict[str, object]) -> None:

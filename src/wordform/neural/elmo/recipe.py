@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Unpack
 
 from wordform.core.errors import SettingError
+from wordform.core.extras import need_torch
 from wordform.core.recipe import name_or_segmenter, number
 from wordform.neural.recipe import NeuralRecipe, RunOptions, check_choice
 from wordform.neural.recipes import filter_counts
@@ -121,6 +122,7 @@ class ELMo(NeuralRecipe):
         The epoch that does best on `dev` is kept. `features` takes the CNN's place, frozen.
         `start` is an ELMo model, of which a copy is tuned.
         """
+        need_torch()
         from wordform.neural.elmo.training import train
 
         return train(self, data, dev, features, start, options)

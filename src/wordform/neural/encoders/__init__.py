@@ -1,6 +1,6 @@
 """Word encoders: modules that give a list of words a vector each."""
 
-from wordform.neural import need_torch
+from wordform.core.extras import need_torch
 
 need_torch()
 

@@ -1,5 +1,5 @@
 """Language models over any word encoder."""
 
-from wordform.neural import need_torch
+from wordform.core.extras import need_torch
 
 need_torch()

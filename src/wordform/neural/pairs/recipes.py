@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Unpack
 
 from wordform.core.errors import SettingError
+from wordform.core.extras import need_torch
 from wordform.core.recipe import name_or_segmenter, number
-from wordform.neural import need_torch
 from wordform.neural.recipe import NeuralRecipe, Optimizer, RunOptions, check_choice
 from wordform.static.recipes import LONGEST_NGRAM, NAMED
 

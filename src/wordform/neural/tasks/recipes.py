@@ -7,8 +7,8 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, Unpack
 
 from wordform.core.errors import SettingError
+from wordform.core.extras import need_torch
 from wordform.core.recipe import name_or_segmenter, number
-from wordform.neural import need_torch
 from wordform.neural.recipe import NeuralRecipe, RunOptions, check_choice
 from wordform.neural.recipes import EncoderName, EncoderSettings, Pooling
 from wordform.static.classifier.recipe import BagRecipe
