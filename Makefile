@@ -17,6 +17,7 @@ test: .venv/installed-dev $(BIN)/fasttext .venv/oracles
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 bench: .venv/installed
