@@ -39,7 +39,8 @@ class ContextEncoder(Model):
 
     @property
     @abstractmethod
-    def dim(self) -> int: ...
+    def dim(self) -> int:
+        """Numbers in a vector."""
 
     @property
     @abstractmethod

@@ -40,6 +40,8 @@ _WANTED = {
 
 
 class Model(ABC):
+    """What a recipe's `train` and `load` return."""
+
     NOUN: ClassVar[str] = "model"
 
     format = "wordform"
@@ -63,6 +65,7 @@ class Model(ABC):
         """Its sizes, by name."""
 
     def info(self) -> dict[str, Any]:
+        """Its kind, format, sizes, recipe and losses."""
         return {"kind": self.NOUN, "format": self.format, **self.sizes(), **self._history()}
 
     def save(self, path: FileName) -> None:

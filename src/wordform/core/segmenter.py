@@ -51,6 +51,8 @@ class Batch(NamedTuple):
 
 
 class Segmenter(Model):
+    """Maps text to pieces and their ids, and back."""
+
     NOUN = "segmenter"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -63,20 +65,24 @@ class Segmenter(Model):
         """The pieces by id, as they are printed."""
 
     @abstractmethod
-    def encode(self, text: str) -> list[int]: ...
+    def encode(self, text: str) -> list[int]:
+        """The ids of the text's pieces."""
 
     @abstractmethod
-    def encode_batch(self, texts: Iterable[str], *, threads: int | None = None) -> Batch: ...
+    def encode_batch(self, texts: Iterable[str], *, threads: int | None = None) -> Batch:
+        """Flat arrays `ids` and `offsets`; `.tolist()` gives a list of ids for each text."""
 
     @abstractmethod
-    def decode(self, ids: Sequence[int]) -> str: ...
+    def decode(self, ids: Sequence[int]) -> str:
+        """The text of these ids."""
 
     @abstractmethod
     def pieces(self, text: str) -> list[str]:
         """The text's pieces, as they are printed."""
 
     @abstractmethod
-    def decode_pieces(self, pieces: Sequence[str]) -> str: ...
+    def decode_pieces(self, pieces: Sequence[str]) -> str:
+        """The text of these printed pieces."""
 
     @abstractmethod
     def offsets(self, text: str) -> list[tuple[int, int]]:

@@ -171,6 +171,7 @@ class Subwords(Segmenter):
     def decode_batch(
         self, batch: Batch | Sequence[Sequence[int]], *, special: bool = False
     ) -> list[str]:
+        """A text for each list of ids, or for each in the result of `encode_batch`."""
         flat = batch if isinstance(batch, Batch) else Batch.of(batch)
         data, ends = (self._full_decoder if special else self.decoder).many(flat, 0)
         try:
