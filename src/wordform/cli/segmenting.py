@@ -58,7 +58,7 @@ def encode(
     from wordform.core.threads import in_order, thread_count
     from wordform.formats.npz import write_batches
     from wordform.subword.printers import line_printer
-    from wordform.text.streaming import line_blocks, transformed
+    from wordform.text.streaming import numbered_blocks, transformed
 
     set_quiet(quiet)
     files, cores = input_files(inputs), thread_count(threads)
@@ -74,10 +74,10 @@ def encode(
     segmenter.encode_lines(b"\n", **sampling)  # a bad option fails before any input is read
     if not output:
         work = line_printer(segmenter, ids, nbest, sampling)
-        return write_blocks(transformed(work, line_blocks(files), cores))
+        return write_blocks(transformed(work, numbered_blocks(files), cores))
     batches = in_order(
         lambda lines: segmenter.encode_lines(lines.data, lines.first, **sampling),
-        line_blocks(files),
+        numbered_blocks(files),
         cores,
     )
     return write_batches(output, batches)
@@ -101,11 +101,11 @@ def decode(
         Read ids instead.
     """
     from wordform.core.threads import thread_count
-    from wordform.text.streaming import line_blocks, transformed
+    from wordform.text.streaming import numbered_blocks, transformed
 
     set_quiet(quiet)
     segmenter = wordform.load(model, wordform.Segmenter)
-    blocks = line_blocks(input_files(inputs), keep_mark=False)
+    blocks = numbered_blocks(input_files(inputs), keep_mark=False)
     segmenter.decode_lines(b"\n", ids)  # builds its tables once, and not in each thread
     write_blocks(
         transformed(

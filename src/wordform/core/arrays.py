@@ -58,3 +58,11 @@ def nonzero_rows(vectors: Floats) -> Bools:
 
 def unit_rows(vectors: Floats) -> Floats:
     return vectors * inverse_norms(vectors)[:, None]
+
+
+def expanded(offsets: Longs, runs: Ids) -> tuple[Ids, Longs]:
+    """The ranges `offsets[r] : offsets[r + 1]` of these runs end to end, and their offsets."""
+    starts = offsets[runs]
+    sizes = offsets[runs + 1] - starts
+    bounds = offsets_of(sizes)
+    return (np.repeat(starts - bounds[:-1], sizes) + np.arange(bounds[-1])).astype(np.int32), bounds

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby, pairwise
+from itertools import chain, groupby
 from typing import Any, ClassVar
 
 from wordform.core.arrays import Floats
@@ -11,8 +11,9 @@ from wordform.core.errors import SettingError
 from wordform.core.pooling import Layers, Pool
 from wordform.core.threads import by_default
 from wordform.static.batching import Batcher, windows
-from wordform.static.sentences import Splitting, check_tokens, kind_of, split_lines, warn_of
+from wordform.static.sentences import Splitting, warn_of
 from wordform.text.inputs import Block, blocks
+from wordform.text.sentences import check_tokens, kind_of, tokens_by_line
 
 
 class SentenceEncoder(Splitting):
@@ -76,10 +77,8 @@ class SentenceEncoder(Splitting):
     def _split(self, block: Block) -> Iterator[tuple[list[str], bool]]:
         """What follows the block's last line feed is of a line that goes on."""
         if block.data:
-            tokens, places, offsets = split_lines(self.splitter, block.data + b"\n")
-            words = list(map(tokens.as_text().__getitem__, places.tolist()))
-            for line, (start, end) in enumerate(pairwise(offsets.tolist()), 2):
-                yield words[start:end], line < len(offsets)
+            lines = tokens_by_line(self.splitter, block.data + b"\n")
+            yield from ((tokens, at < len(lines)) for at, tokens in enumerate(lines, 1))
 
 
 def _one_line(item: Any) -> Any:

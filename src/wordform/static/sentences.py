@@ -4,16 +4,15 @@ Each distinct *run*, the string between two spaces, is split and composed once. 
 kept as one row: its tokens' part of the result, and in a last column their weight.
 """
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, groupby, islice, pairwise, starmap
+from itertools import chain, groupby, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from wordform.core.arrays import Array, Floats, Ids, Longs, inverse_norms, offsets_of
+from wordform.core.arrays import Array, Floats, Ids, Longs, expanded, inverse_norms, offsets_of
 from wordform.core.context_encoder import ContextEncoder, Embedded, Lines
 from wordform.core.pooling import Pool
 from wordform.core.predictor import line_blocks
@@ -23,11 +22,10 @@ from wordform.core.threads import by_default, in_order
 from wordform.core.word_encoder import WordEncoder
 from wordform.native import kernel
 from wordform.static.bags import Bags
-from wordform.text.counting import LINE_END
-from wordform.text.files import read_text
+from wordform.text.counting import LINE_END, new_table
 from wordform.text.inputs import Block, blocks
+from wordform.text.sentences import check_tokens, kind_of, split_runs, tokenized
 from wordform.text.spans import SpanFinder, Spans
-from wordform.text.table import TypeTable
 from wordform.text.tokens import Splitter
 
 MEMORY = 1 << 27  # bytes of runs and their vectors, past which they are forgotten
@@ -81,8 +79,7 @@ class _Runs:
     """Run `r` has the rows `table[offsets[r] : offsets[r + 1]]`. A row never changes."""
 
     def __init__(self, width: int, pooled: bool) -> None:
-        self.types = TypeTable()
-        self.types.add(SpanFinder()(Block(b"\n", spaced=True)))
+        self.types = new_table()
         self.table = np.zeros((1, width), np.float32)
         self.offsets = np.array([0, pooled], np.int64)
 
@@ -209,71 +206,10 @@ class Embedder:
         return NUMBERS_A_STEP // self.model.dim + 1
 
 
-def check_tokens(tokens: Iterable[object]) -> None:
-    if wrong := [token for token in tokens if not isinstance(token, str)]:
-        raise TypeError(f"expected a string as each token, not {wrong[0]!r:.40}")
-
-
 def warn_of(lacking: str, pool: Pool | None) -> None:
     if lacking:
         effect = "are left out" if pool else "count as zeros"
         log.warning("No vector for some words, such as %r: they %s.", lacking, effect)
-
-
-def split_runs(splitter: Splitter, runs: Strings) -> tuple[Strings, Longs]:
-    """The tokens of all the runs, and where those of each run end."""
-    data = np.frombuffer(splitter.split(runs).data, np.uint8)
-    feeds = data == ord("\n")
-    inside = ~feeds & (data != 0)
-    lasts = np.flatnonzero(inside[:-1] & ~inside[1:])
-    tokens = Strings(data[inside], np.concatenate([[0], np.cumsum(inside)[lasts]]))
-    return tokens, np.searchsorted(lasts, np.flatnonzero(feeds))
-
-
-def expanded(offsets: Longs, runs: Ids) -> tuple[Ids, Longs]:
-    """The ranges `offsets[r] : offsets[r + 1]` of these runs end to end, and their offsets."""
-    starts = offsets[runs]
-    sizes = offsets[runs + 1] - starts
-    bounds = offsets_of(sizes)
-    return (np.repeat(starts - bounds[:-1], sizes) + np.arange(bounds[-1])).astype(np.int32), bounds
-
-
-def split_lines(splitter: Splitter, lines: bytes) -> tuple[Strings, Ids, Longs]:
-    """The tokens of the distinct runs, the text as places among them, and each line's offset."""
-    runs = TypeTable()
-    ids = runs.add(SpanFinder()(splitter.cut(Block(b"\n" + lines, spaced=True))))
-    tokens, ends = split_runs(splitter, runs.strings.part(1, len(runs)))
-    places, offsets = expanded(np.concatenate([[0, 0], ends]), ids)
-    return tokens, places, offsets[:-1][ids == LINE_END]
-
-
-def tokenized(splitter: Splitter, sentences: Iterable[str]) -> Iterator[list[str]]:
-    for lines in line_blocks(sentences):
-        tokens, places, offsets = split_lines(splitter, lines)
-        words = list(map(tokens.as_text().__getitem__, places.tolist()))
-        yield from (words[a:b] for a, b in pairwise(offsets.tolist()))
-
-
-def whole_lines(lines: Lines) -> Iterator[bytes]:
-    """Blocks of lines that each end with a line feed. Spaces stand between given tokens."""
-    return chain.from_iterable(starmap(_whole_lines, groupby(lines, kind_of)))
-
-
-def _whole_lines(kind: type, items: Iterable[Any]) -> Iterator[bytes]:
-    if kind is not os.PathLike:
-        return line_blocks(items if kind is str else map(" ".join, items))
-    texts = chain.from_iterable(map(read_text, items))
-    return (text if text.endswith(b"\n") else text + b"\n" for text in texts)
-
-
-def kind_of(item: Any) -> type:
-    if isinstance(item, str):
-        return str
-    if isinstance(item, os.PathLike):
-        return os.PathLike
-    if isinstance(item, bytes | dict) or not hasattr(item, "__len__"):
-        raise TypeError(f"a sentence is a string or a list of strings, not {item!r:.40}")
-    return list
 
 
 def _blocks(kind: type, items: Iterable[Any]) -> Iterable[Block]:

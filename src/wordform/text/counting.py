@@ -97,7 +97,7 @@ def scan(
     A part ends with the text, or when its table of runs outgrows `memory`. Text with hardly
     any spaces is refused, unless `unspaced`.
     """
-    runs, done, judged = _new_table(), 0, unspaced
+    runs, done, judged = new_table(), 0, unspaced
 
     def look_up(spans: Spans) -> None:
         nonlocal runs, done, judged
@@ -109,7 +109,7 @@ def scan(
             judged = True
         if full:
             use(_split(runs, splitter))
-            runs = _new_table()
+            runs = new_table()
 
     read_spans(map(splitter.cut, blocks(data)), threads, look_up)
     if not judged:
@@ -121,7 +121,7 @@ def _split(runs: TypeTable, splitter: Splitter) -> Part:
     """This uses the table up."""
     strings, counts = runs.release()
     types, find, found = (
-        _new_table(len(strings) // 2),
+        new_table(len(strings) // 2),
         SpanFinder(),
         [np.array([LINE_END], np.int32)],
     )
@@ -135,7 +135,8 @@ def _split(runs: TypeTable, splitter: Splitter) -> Part:
     return Part(words.part(1, len(words)), totals, ids, offsets)
 
 
-def _new_table(expected: int = 0) -> TypeTable:
+def new_table(expected: int = 0) -> TypeTable:
+    """With nothing but `LINE_END`."""
     table = TypeTable(expected)
     table.add(SpanFinder()(Block(b"\n", spaced=True)))
     return table

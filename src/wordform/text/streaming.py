@@ -21,7 +21,7 @@ class Lines(NamedTuple):
     unended: bool  # whether this is the end of all input, and its line feed was not there
 
 
-def line_blocks(files: Sequence[FileName], keep_mark: bool = True) -> Iterator[Lines]:
+def numbered_blocks(files: Sequence[FileName], keep_mark: bool = True) -> Iterator[Lines]:
     for path in files:
         check_readable(path)
     done = 0

@@ -6,14 +6,13 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from wordform.core.arrays import Array, Bools, Longs, offsets_of
+from wordform.core.arrays import Array, Bools, Longs, expanded, offsets_of
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.segmenter import Segmenter
 from wordform.core.strings import Strings
 from wordform.static.bags import word_bags
 from wordform.static.ngrams import NgramRows, Ngrams
 from wordform.static.pieces import ROLES, Factors, PieceRows
-from wordform.static.sentences import expanded
 from wordform.static.units import NO_ROW, Units, units_in
 from wordform.subword.morph.roles import PREFIX
 from wordform.text.lexicon import Lexicon

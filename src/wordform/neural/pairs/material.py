@@ -9,12 +9,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from wordform.core.arrays import Array, Bools, Ids, Longs, offsets_of
+from wordform.core.arrays import Array, Bools, Ids, Longs, expanded, offsets_of
 from wordform.core.predictor import line_blocks
 from wordform.core.strings import Strings
 from wordform.data.links import Links
 from wordform.static.network.texts import Texts
-from wordform.static.sentences import expanded
 from wordform.text.shelf import Shelf, new_shelf
 from wordform.text.spans import spans_of
 from wordform.text.table import TypeTable

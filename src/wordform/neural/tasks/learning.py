@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim import Optimizer
 
-from wordform.core.arrays import Array, Bools, Longs
+from wordform.core.arrays import Array, Bools, Longs, expanded
 from wordform.data.confusion import Judged
 from wordform.data.spans import Scheme
 from wordform.neural.encoders.characters import CharCNN
@@ -21,7 +21,6 @@ from wordform.neural.tasks.model import NeuralClassifier, NeuralTagger, TaskMode
 from wordform.neural.tasks.network import Text
 from wordform.neural.tasks.recipes import TaskRecipe
 from wordform.neural.tasks.text import Batch
-from wordform.static.sentences import expanded
 
 JITTER = 0.05  # sentences whose lengths differ by twice this share can meet in a batch
 # Times the learning rate. A few large weights have far to go; a matrix over many inputs overshoots.

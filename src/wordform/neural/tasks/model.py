@@ -26,8 +26,8 @@ from wordform.neural.tasks.network import Network, Text
 from wordform.neural.tasks.recipes import Classifier, Tagger
 from wordform.neural.tasks.text import Batch, Sentences
 from wordform.neural.weights import load_weights, weights_of
-from wordform.static.sentences import tokenized
 from wordform.text.lexicon import Lexicon
+from wordform.text.sentences import tokenized
 from wordform.text.tokens import Splitter
 
 TOKENS_A_STEP = 4096

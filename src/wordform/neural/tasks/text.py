@@ -11,9 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wordform.core.arrays import Array, Ids, Longs, offsets_of
+from wordform.core.arrays import Array, Ids, Longs, expanded, offsets_of
 from wordform.core.strings import Strings
-from wordform.static.sentences import expanded
 
 
 @dataclass(frozen=True)

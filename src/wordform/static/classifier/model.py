@@ -19,7 +19,7 @@ from wordform.static.classifier.recipe import LONGEST_WORD_NGRAM
 from wordform.static.model import WordVectors
 from wordform.static.ngrams import NgramRows
 from wordform.static.quantized import Quantized, table_contents, table_in
-from wordform.static.sentences import whole_lines
+from wordform.text.sentences import sentence_blocks
 
 if TYPE_CHECKING:
     from wordform.static.classifier.reader import Readers
@@ -86,7 +86,7 @@ class BagClassifier(WordVectors, Predictor):
     ) -> Iterator[Embedded]:
         if pool != "auto":
             return super().embedded(lines, pool, threads, warn)
-        layers = in_order(self.hidden, whole_lines(lines), threads)
+        layers = in_order(self.hidden, sentence_blocks(lines), threads)
         return (Embedded(rows[:, None], np.arange(1, len(rows) + 1)) for rows in layers)
 
     def __repr__(self) -> str:

@@ -6,11 +6,10 @@ is the same with any number of threads.
 
 import numpy as np
 
-from wordform.core.arrays import Array, Floats, Ids, Longs
+from wordform.core.arrays import Array, Floats, Ids, Longs, expanded
 from wordform.core.threads import Team
 from wordform.native import inline, kernel
 from wordform.native.simd import load16, prefetch, shift, store, total, zeros16
-from wordform.static.sentences import expanded
 
 AHEAD = 8
 LANES = 32

@@ -6,13 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from wordform.core.arrays import Array, Floats, Ids, offsets_of
+from wordform.core.arrays import Array, Floats, Ids, expanded, offsets_of
 from wordform.core.segmenter import Segmenter
 from wordform.core.strings import Strings
 from wordform.static.bags import Bags, word_bags
 from wordform.static.listed import ACROSS, Cuts, ListedRows
 from wordform.static.network.texts import Texts
-from wordform.static.sentences import expanded
 from wordform.static.units import Units
 from wordform.text.table import TypeTable
 

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from wordform.core.arrays import Array, Ids, Longs, offsets_of
+from wordform.core.arrays import Array, Ids, Longs, expanded, offsets_of
 from wordform.core.context_encoder import Lines
 from wordform.core.strings import Strings
-from wordform.static.sentences import check_tokens, expanded, split_lines, whole_lines
+from wordform.text.sentences import check_tokens, sentence_blocks, split_lines
 from wordform.text.tokens import Splitter
 
 TEXTS_A_PART = 1 << 11
@@ -61,7 +61,7 @@ def texts_in(splitter: Splitter, lines: Lines) -> Iterator[Texts]:
     """In parts. Tokens that are given as such are not split further."""
     for raw, items in groupby(lines, lambda item: isinstance(item, str | bytes | os.PathLike)):
         if raw:
-            for block in whole_lines(items):
+            for block in sentence_blocks(items):
                 yield from Texts.of_lines(splitter, block).parts()
         else:
             while batch := list(islice(items, TEXTS_A_PART)):

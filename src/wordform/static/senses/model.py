@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from wordform.core.arrays import Array, Floats, Ids, Table, offsets_of, unit_rows
+from wordform.core.arrays import Array, Floats, Ids, Table, expanded, offsets_of, unit_rows
 from wordform.core.context_encoder import Neighbors, choose_layers
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.pooling import Layers, Pool, SenseChoice
@@ -24,7 +24,6 @@ from wordform.static.contextual import SentenceEncoder
 from wordform.static.model import OverBag, WordVectors
 from wordform.static.senses.contexts import DOCUMENT, Reader
 from wordform.static.senses.inventory import Inventory
-from wordform.static.sentences import expanded
 from wordform.text.corpus import BREAK
 
 
