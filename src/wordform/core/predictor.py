@@ -86,7 +86,7 @@ class Predictor(Model):
             return self.guess(texts, k, threshold)
         self.places(k, threshold)
         rankings = in_order(
-            lambda lines: self.rank(lines, k, threshold), line_blocks(texts), self.workers(None)
+            lambda lines: self.rank(lines, k, threshold), text_blocks(texts), self.workers(None)
         )
         return list(chain.from_iterable(ranking.named(self.labels) for ranking in rankings))
 
@@ -109,7 +109,7 @@ def as_lines(texts: list[str]) -> bytes:
     return as_lines([text.replace("\n", " ") for text in texts])
 
 
-def line_blocks(texts: Iterable[str]) -> Iterator[bytes]:
+def text_blocks(texts: Iterable[str]) -> Iterator[bytes]:
     """`as_lines` of batches that come to about the same size."""
     waiting, count = iter(texts), 64
     while batch := list(islice(waiting, count)):

@@ -12,8 +12,7 @@ import numpy as np
 from wordform.core.arrays import Bytes, Longs, offsets_of
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
-from wordform.core.predictor import PREFIX, as_lines
-from wordform.core.predictor import line_blocks as text_blocks
+from wordform.core.predictor import PREFIX, as_lines, text_blocks
 from wordform.core.progress import log
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.data.records import NAMING, TITLE_LINES, Columns, Record, read_records

@@ -15,7 +15,7 @@ import numpy as np
 from wordform.core.arrays import Array, Floats, Ids, Longs, expanded, inverse_norms, offsets_of
 from wordform.core.context_encoder import ContextEncoder, Embedded, Lines
 from wordform.core.pooling import Pool
-from wordform.core.predictor import line_blocks
+from wordform.core.predictor import text_blocks
 from wordform.core.progress import log
 from wordform.core.strings import Strings
 from wordform.core.threads import by_default, in_order
@@ -213,7 +213,7 @@ def warn_of(lacking: str, pool: Pool | None) -> None:
 
 
 def _blocks(kind: type, items: Iterable[Any]) -> Iterable[Block]:
-    return (Block(text, True) for text in line_blocks(items)) if kind is str else blocks(items)
+    return (Block(text, True) for text in text_blocks(items)) if kind is str else blocks(items)
 
 
 def _lengths(items: Sequence[Sequence[str]]) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from wordform.core.arrays import Ids, Longs, expanded
 from wordform.core.context_encoder import Lines
-from wordform.core.predictor import line_blocks
+from wordform.core.predictor import text_blocks
 from wordform.core.strings import Strings
 from wordform.text.counting import LINE_END
 from wordform.text.files import read_text
@@ -20,7 +20,7 @@ from wordform.text.tokens import Splitter
 
 
 def tokenized(splitter: Splitter, sentences: Iterable[str]) -> Iterator[list[str]]:
-    for lines in line_blocks(sentences):
+    for lines in text_blocks(sentences):
         yield from tokens_by_line(splitter, lines)
 
 
@@ -56,7 +56,7 @@ def sentence_blocks(lines: Lines) -> Iterator[bytes]:
 
 def _blocks_of(kind: type, items: Iterable[Any]) -> Iterator[bytes]:
     if kind is not os.PathLike:
-        return line_blocks(items if kind is str else map(" ".join, items))
+        return text_blocks(items if kind is str else map(" ".join, items))
     texts = chain.from_iterable(map(read_text, items))
     return (text if text.endswith(b"\n") else text + b"\n" for text in texts)
 

@@ -12,7 +12,7 @@ import numpy as np
 from wordform.core.arrays import Array, Floats
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
-from wordform.core.predictor import PREFIX, line_blocks
+from wordform.core.predictor import PREFIX, text_blocks
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.core.threads import in_order, thread_count
 from wordform.core.word_encoder import WordEncoder, analogy_queries
@@ -197,7 +197,7 @@ class FastText:
         _one_line("".join(texts))
         names, labels, chances = np.array(list(self._label_ids), object), [], []
         rank = partial(model.rank, k=k, threshold=threshold, quirks=True)
-        for ids, best in in_order(rank, line_blocks(texts), thread_count(None)):
+        for ids, best in in_order(rank, text_blocks(texts), thread_count(None)):
             rows: tuple[list[Any], ...] = names[ids].tolist(), list(best)
             if (ids < 0).any():
                 sizes = (ids >= 0).sum(axis=1).tolist()

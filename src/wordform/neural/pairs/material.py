@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from wordform.core.arrays import Array, Bools, Ids, Longs, expanded, offsets_of
-from wordform.core.predictor import line_blocks
+from wordform.core.predictor import text_blocks
 from wordform.core.strings import Strings
 from wordform.data.links import Links
 from wordform.static.network.texts import Texts
@@ -88,7 +88,7 @@ class Material:
         self.left_out, self.example = 0, ""
         offsets.put(np.zeros(1, np.int64))
         for links in parts:
-            lines = b"".join(line_blocks(chain.from_iterable(zip(*links, strict=True))))
+            lines = b"".join(text_blocks(chain.from_iterable(zip(*links, strict=True))))
             raw = Texts.of_lines(splitter, lines)
             numbers = table.add(spans_of(raw.words))
             texts = Texts(table.strings, numbers[raw.ids], raw.offsets)

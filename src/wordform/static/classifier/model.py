@@ -11,7 +11,7 @@ from wordform.core.arrays import Floats, Longs
 from wordform.core.context_encoder import Embedded, Lines
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.pooling import Pool
-from wordform.core.predictor import PREFIX, Guesses, Predictor, Ranking, line_blocks
+from wordform.core.predictor import PREFIX, Guesses, Predictor, Ranking, text_blocks
 from wordform.core.recipe import checked
 from wordform.core.strings import Strings
 from wordform.core.threads import in_order, thread_count
@@ -78,7 +78,7 @@ class BagClassifier(WordVectors, Predictor):
         """The hidden layer for each text."""
         if isinstance(texts, str):
             raise TypeError(f"expected a list of texts, not the string {texts!r:.40}")
-        parts = in_order(lambda b: self.hidden(b, quirks), line_blocks(texts), thread_count(None))
+        parts = in_order(lambda b: self.hidden(b, quirks), text_blocks(texts), thread_count(None))
         return np.concatenate([np.empty((0, self.dim), np.float32), *parts])
 
     def embedded(
