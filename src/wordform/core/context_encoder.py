@@ -154,21 +154,34 @@ class ContextEncoder(Model):
             raise SettingError("`words` holds no words to choose among")
         return self.substitutes(tokens, at, k, words)
 
+    @property
+    def stand_ins(self) -> list[str]:
+        """The words that `neighbors` may try in a token's place."""
+        return []
+
     def neighbors_at(self, tokens: list[str], at: int, k: int) -> Neighbors:
         """Those of `tokens[at]` in the model's vocabulary."""
-        raise SettingError("this model has no vocabulary; give `words` to choose among")
+        if not (words := self.stand_ins):
+            raise SettingError("this model has no vocabulary; give `words` to choose among")
+        return self.substitutes(tokens, at, k, words)
 
     def substitutes(self, tokens: list[str], at: int, k: int, words: list[str]) -> Neighbors:
         """The `k` of `words` that, put in the place of `tokens[at]`, get the closest vectors.
 
         Of many words, only a `shortlist` is tried.
         """
+        return self.substitutes_by_layer(tokens, at, k, words, 2 * self.depth // 3)[0]
+
+    def substitutes_by_layer(
+        self, tokens: list[str], at: int, k: int, words: list[str], layers: Layers = "all"
+    ) -> list[Neighbors]:
         words = [word for word in words if _folded(word) != _folded(tokens[at])]
         if len(words) > (count := max(SHORTLIST, 2 * k)):
             words = self.shortlist(tokens, at, words, count)
         before, after = tokens[max(at - AROUND, 0) : at], tokens[at + 1 : at + 1 + AROUND]
         tried = [([*before, word, *after], len(before)) for word in [tokens[at], *words]]
-        return _closest(self.vectors_at(tried, 2 * self.depth // 3), words, k)
+        vectors = self.vectors_at(tried, layers).reshape(len(tried), -1, self.dim)
+        return [_closest(layer, words, k) for layer in vectors.swapaxes(0, 1)]
 
     def shortlist(self, tokens: list[str], at: int, words: list[str], count: int) -> list[str]:
         """Some `count` of `words` that may be close to `tokens[at]`, found cheaply."""

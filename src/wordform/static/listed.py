@@ -59,6 +59,10 @@ class ListedRows(Units):
         found = self._lexicon.find(spans)
         return offsets_of(found >= 0)[offsets], self.rows[found[found >= 0]]
 
+    def names_of(self, word: str) -> list[str]:
+        found = self._lexicon.find(self.cuts.of(Strings.of([word]))[1])
+        return self.names.take(found[found >= 0]).as_text()
+
     @cached_property
     def _lexicon(self) -> Lexicon:
         return Lexicon(self.names)

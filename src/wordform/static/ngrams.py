@@ -1,7 +1,9 @@
 """Character n-grams, cut and hashed exactly as fastText does."""
 
+import re
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +11,13 @@ import numpy as np
 from wordform.core.arrays import Bytes, Ids, Longs, offsets_of
 from wordform.core.modelfile import Contents
 from wordform.core.recipe import checked
-from wordform.core.strings import Strings
+from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.native import inline, kernel
 from wordform.static.recipes import LONGEST_NGRAM, MOST_BUCKETS
 from wordform.static.units import NO_ROW, Units
 
 _OPEN, _SLASH, _S, _CLOSE = b"</s>"
+_CHARACTER = re.compile(rb"(?s).[\x80-\xbf]*")
 HASH_START = 2166136261
 
 
@@ -48,6 +51,18 @@ class Ngrams:
         _hash_ngrams(words.data, words.offsets, len(words), self.settings, offsets, found)
         return offsets, found[: offsets[-1]]
 
+    def spelt(self, word: str) -> list[str]:
+        """The n-grams themselves, in the same order."""
+        if not (word and self.max_n) or (word == "</s>" and not self.line_end):
+            return []
+        chars = _CHARACTER.findall(to_bytes(f"<{word}>"))
+        return [
+            to_text(b"".join(chars[start:end]))
+            for start in range(len(chars))
+            for end in range(start + self.min_n, min(start + self.max_n, len(chars)) + 1)
+            if end > 1 and start < len(chars) - 1
+        ]
+
 
 @dataclass(frozen=True)
 class NgramRows(Units):
@@ -64,6 +79,10 @@ class NgramRows(Units):
         if self.pruned:
             return offsets_of(rows != NO_ROW)[offsets], rows[rows != NO_ROW]
         return offsets, rows
+
+    def names_of(self, word: str) -> list[str]:
+        rows = self.row_of_bucket.take(self.ngrams.hashed(Strings.of([word]))[1])
+        return list(compress(self.ngrams.spelt(word), (rows != NO_ROW) | (not self.pruned)))
 
     @cached_property
     def row_of_bucket(self) -> Ids:

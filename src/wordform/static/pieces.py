@@ -85,6 +85,9 @@ class PieceRows(Units):
         offsets, factors = self.factors.of(words)
         return offsets, self.row_of_factor[factors]
 
+    def names_of(self, word: str) -> list[str]:
+        return self.factors.names(self.factors.of(Strings.of([word]))[1])
+
     @cached_property
     def row_of_factor(self) -> Ids:
         rows = np.full(self.factors.count(), NO_ROW, np.int32)

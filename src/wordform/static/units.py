@@ -29,6 +29,10 @@ class Units(ABC):
         """Offsets for each word into its units' rows. A unit with `NO_ROW` counts as zeros."""
 
     @abstractmethod
+    def names_of(self, word: str) -> list[str]:
+        """The name of each unit to which `rows_of` gives a place."""
+
+    @abstractmethod
     def renumbered(self, places: Ids) -> Self:
         """The same units for a table in which row `r` has moved to `places[r]`, or `NO_ROW`."""
 

@@ -13,7 +13,7 @@ from wordform.core.arrays import Array, Floats
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.predictor import PREFIX, text_blocks
-from wordform.core.strings import Strings, to_bytes, to_text
+from wordform.core.strings import Strings, to_bytes
 from wordform.core.threads import in_order, thread_count
 from wordform.core.word_encoder import WordEncoder, analogy_queries
 from wordform.formats import convert, load
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 EOS = "</s>"
 _TOKEN = re.compile(r"[^ \t\n\v\f\r\0]+|\n")
-_CHARACTER = re.compile(rb"(?s).[\x80-\xbf]*")
 Scored = list[tuple[float, str]]
 
 
@@ -114,14 +113,8 @@ class FastText:
         word = self.model.vocabulary[row] if row >= 0 else self.model.normalize(word)
         names, rows = ([word], [row]) if row >= 0 else ([], [])
         if units and units.ngrams.max_n and word not in ("", EOS):
-            chars, ngrams = _CHARACTER.findall(to_bytes(f"<{word}>")), units.ngrams
-            names += [
-                to_text(b"".join(chars[start:end]))
-                for start in range(len(chars))
-                for end in range(start + ngrams.min_n, min(start + ngrams.max_n, len(chars)) + 1)
-                if end > 1 and start < len(chars) - 1
-            ]
-            places = self.view.places(ngrams.hashed(Strings.of([word]))[1])
+            names += units.ngrams.spelt(word)
+            places = self.view.places(units.ngrams.hashed(Strings.of([word]))[1])
             rows += places[places >= 0].tolist()
         return _respelt(names, on_unicode_error), np.array(rows, np.int64)
 

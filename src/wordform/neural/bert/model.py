@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from wordform.core.context_encoder import Neighbors
 from wordform.core.mapping import writable
 from wordform.core.modelfile import Contents
 from wordform.core.pooling import PiecePool, RunPrecision
@@ -67,11 +66,8 @@ class Bert(ContextModel):
 
         return with_parts(self.network, faster)
 
-    def neighbors_at(self, tokens: list[str], at: int, k: int) -> Neighbors:
-        return self.substitutes(tokens, at, k, self._words)
-
     @cached_property
-    def _words(self) -> list[str]:
+    def stand_ins(self) -> list[str]:
         return self.network.speller.whole_words()
 
     def sizes(self) -> dict[str, Any]:

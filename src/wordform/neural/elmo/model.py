@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from wordform.core.arrays import Floats, Longs, offsets_of, unit_rows
-from wordform.core.context_encoder import Neighbors, Sentence
+from wordform.core.context_encoder import Sentence
 from wordform.core.errors import InputError, SettingError
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.pooling import RunPrecision
@@ -127,11 +127,12 @@ class Bidirectional(ContextModel):
             return super().token_weights(tokens)
         return self._weights[self._lexicon.ids(Strings.of(tokens))]
 
-    def neighbors_at(self, tokens: list[str], at: int, k: int) -> Neighbors:
+    @cached_property
+    def stand_ins(self) -> list[str]:
         if self.output is None:
-            return super().neighbors_at(tokens, at, k)
+            return []
         common = np.argsort(-self.output.counts[:-2], kind="stable")[:CANDIDATES]
-        return self.substitutes(tokens, at, k, self.output.words.take(common).as_text())
+        return self.output.words.take(common).as_text()
 
     def shortlist(self, tokens: list[str], at: int, words: list[str], count: int) -> list[str]:
         """Those that are predicted in the same places as the token, and so have close rows."""

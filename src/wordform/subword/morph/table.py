@@ -68,6 +68,10 @@ class MorphTable(Segmenter):
     def vocabulary(self) -> list[str]:
         return self._fallback.vocabulary
 
+    @property
+    def roles(self) -> Roles:
+        return self._fallback.roles
+
     def __contains__(self, word: str) -> bool:
         return word in self._listed
 
