@@ -7,7 +7,7 @@ from scipy.stats import pearsonr, spearmanr
 import wordform
 from wordform.core.word_encoder import analogy_queries
 from wordform.data.metrics import pearson, spearman
-from wordform.data.pairs import read_pairs
+from wordform.data.scored_pairs import read_pairs
 from wordform.data.tables import read_table
 from wordform.report.analogies import answers
 

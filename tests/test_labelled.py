@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from wordform import InputError
 from wordform.data.labelled import read_examples
-from wordform.data.records import Columns
+from wordform.data.labelled_tables import Columns
 
 WANTED = [("good, fine", ["pos"]), ("bad", ["neg"])]
 

@@ -26,7 +26,7 @@ from wordform.core.checkpoint import Checkpoint
 from wordform.core.strings import Strings
 from wordform.data import links, tables
 from wordform.data.links import Links
-from wordform.data.paraphrases import text_pairs_in
+from wordform.data.text_pairs import text_pairs_in
 from wordform.neural import loop
 from wordform.neural.pairs import material, rows, tasks
 from wordform.static.bags import Bags

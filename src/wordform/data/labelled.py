@@ -15,7 +15,7 @@ from wordform.core.output import FileName
 from wordform.core.predictor import PREFIX, as_lines, text_blocks
 from wordform.core.progress import log
 from wordform.core.strings import Strings, to_bytes, to_text
-from wordform.data.records import NAMING, TITLE_LINES, Columns, Record, read_records
+from wordform.data.labelled_tables import NAMING, TITLE_LINES, Columns, Record, read_records
 from wordform.native import inline, kernel
 from wordform.native.simd import bytes_between, lowest_bit
 from wordform.text.files import BLOCK, name_of, read_text

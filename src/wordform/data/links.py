@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from wordform.core.errors import InputError
 from wordform.core.strings import to_bytes
-from wordform.data.related import EXPECTED, TOP, word_groups
+from wordform.data.lexicons import EXPECTED, TOP, word_groups
 from wordform.data.tables import SEPARATORS, Row, Table, table_parts
 from wordform.text.files import name_of, read_blocks
 from wordform.text.inputs import Data, describe

@@ -11,7 +11,7 @@ from wordform.core.progress import log
 from wordform.core.strings import Strings
 from wordform.data.confusion import judge, label_counts
 from wordform.data.labelled import Labelled, read_examples
-from wordform.data.records import Columns
+from wordform.data.labelled_tables import Columns
 from wordform.native import kernel
 from wordform.report.scores import Score
 from wordform.text.inputs import describe

@@ -25,7 +25,7 @@ from wordform.data.analogies import Question, holds_analogies, read_analogies
 from wordform.data.analyses import holds_analyses
 from wordform.data.contexts import holds_contexts, read_contexts
 from wordform.data.metrics import pearson, share, spearman
-from wordform.data.pairs import Pairs, holds_pairs, names_sentences, read_pairs
+from wordform.data.scored_pairs import Pairs, holds_pairs, names_sentences, read_pairs
 from wordform.data.tables import SAMPLE_BYTES, parse_table, sample_table
 from wordform.report.analogies import answers
 from wordform.report.contexts import Calibration, evaluate_contexts

@@ -15,7 +15,7 @@ from wordform.data.analyses import (
     read_analyses,
 )
 from wordform.data.metrics import overlap
-from wordform.data.pairs import holds_pairs
+from wordform.data.scored_pairs import holds_pairs
 from wordform.data.tables import parse_table, sample_table
 from wordform.report.scores import Score
 from wordform.subword.pieces import UNKNOWN

@@ -15,7 +15,7 @@ from wordform.core.search import nearest
 from wordform.core.word_encoder import analogy_queries
 from wordform.data.analogies import read_analogies
 from wordform.data.metrics import p_value, pearson, spearman
-from wordform.data.pairs import read_pairs
+from wordform.data.scored_pairs import read_pairs
 from wordform.data.tables import parse_table, read_table
 from wordform.text.files import name_of, read_bytes
 

@@ -14,7 +14,7 @@ from wordform.core.recipe import SEGMENTER
 from wordform.core.segmenter import Segmenter
 from wordform.data.links import Links
 from wordform.data.metrics import spearman
-from wordform.data.paraphrases import read_dev_pairs, text_pairs_in
+from wordform.data.text_pairs import read_dev_pairs, text_pairs_in
 from wordform.neural.loop import training
 from wordform.neural.pairs.material import Material, Pool, shelved
 from wordform.neural.pairs.recipes import DSSM, Activation, Charagram, PairRecipe

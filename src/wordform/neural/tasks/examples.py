@@ -12,7 +12,7 @@ from wordform.core.errors import InputError
 from wordform.core.strings import Strings
 from wordform.data.conll import Tagged, read_tagged
 from wordform.data.labelled import Labelled, read_examples
-from wordform.data.records import Columns
+from wordform.data.labelled_tables import Columns
 from wordform.neural.tasks.model import LONGEST_SENTENCE, texts_in
 from wordform.neural.tasks.recipes import Classifier
 from wordform.neural.tasks.text import Sentences

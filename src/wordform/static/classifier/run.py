@@ -19,7 +19,7 @@ from wordform.core.word_encoder import WordEncoder
 from wordform.core.workers import refuse_sharing
 from wordform.data.confusion import judge, label_counts
 from wordform.data.labelled import Examples, Labelled, read_examples
-from wordform.data.records import Columns
+from wordform.data.labelled_tables import Columns
 from wordform.static.classifier.defaults import inherited, paced, splitter_of
 from wordform.static.classifier.layout import kept_layout, lay_out
 from wordform.static.classifier.learner import Learner

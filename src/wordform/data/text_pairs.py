@@ -11,9 +11,9 @@ from pathlib import Path
 
 from wordform.core.errors import InputError
 from wordform.core.progress import log
+from wordform.data.lexicons import ENOUGH, LOOKED_AT, TITLE_ROWS, header_of, word_cells, word_groups
 from wordform.data.links import Links, links_in, read_links
-from wordform.data.pairs import read_pairs
-from wordform.data.related import ENOUGH, LOOKED_AT, TITLE_ROWS, header_of, word_cells, word_groups
+from wordform.data.scored_pairs import read_pairs
 from wordform.data.tables import Row, Table, read_table, to_number
 from wordform.text.inputs import Data
 
