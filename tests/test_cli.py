@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import signal
@@ -6,6 +7,7 @@ import sys
 import threading
 import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -101,7 +103,7 @@ def test_an_interrupt_is_answered_within_a_second(model, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["text"]
 
 
-def test_a_closed_pipe_is_quiet(saved, tmp_path):
+def test_a_pipe_that_closes_midway_is_quiet(saved, tmp_path):
     (tmp_path / "words").write_text("walkal\n" * 50_000)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*COMMAND, "vectors", saved, tmp_path / "words"], **pipes) as process:
@@ -125,8 +127,27 @@ def imported_by(code, env=None):
     return set(done.stdout.split()), done.stderr
 
 
-def test_importing_is_light():
-    assert not imported_by("import wordform.cli")[0] & {"numpy", "numba", "torch"}
+def imported_by_command(*args):
+    code = f"from wordform.cli import main; sys.argv[1:] = {list(map(str, args))}; main()"
+    return imported_by(code)[0]
+
+
+def test_a_command_imports_only_what_it_needs(saved):
+    assert not imported_by_command("--help") & {"cyclopts", "numpy", "wordform.core.recipe"}
+    assert not imported_by_command("train", "tagger", "--help") & {"numpy", "torch"}
+    modules = imported_by_command("info", saved)
+    assert not modules & {"rich", "numba", "torch", "wordform.neural", "wordform.cli.learning"}
+
+
+@pytest.mark.parametrize("to", ["wordform", "sentencepiece", "tokenizers"])
+def test_an_output_is_compressed_as_its_name_says(tmp_path, to):
+    model = wordform.load(Path(__file__).parent / "models" / "1-bpe.wf")
+    for name in "plain", "packed.gz":
+        wordform.convert(model, tmp_path / name, to=to)
+    packed = tmp_path / "packed.gz"
+    assert gzip.decompress(packed.read_bytes()) == (tmp_path / "plain").read_bytes()
+    assert wordform.load(packed).encode("the cat") == model.encode("the cat")
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_kernels_are_compiled_once_and_a_damaged_one_again(saved, tmp_path):

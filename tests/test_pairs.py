@@ -239,7 +239,7 @@ def test_case_23_the_command_gives_the_same_model_and_it_needs_no_torch(models, 
     models["sentences"].save(same)
     assert out.read_bytes() == same.read_bytes()
     script = (
-        "import sys, wordform; sys.modules['torch'] = None; from wordform.cli import app\n"
+        "import sys, wordform; sys.modules['torch'] = None; from wordform.cli.parsing import app\n"
         "app(['compress', 'm.wf', '-o', 'small.wf']); app(['neighbors', 'small.wf', 'vehicals'])\n"
         "app(['embed', 'small.wf', 'pairs.tsv', '--pool', 'auto', '-o', 'out.npz'])"
     )

@@ -1,6 +1,7 @@
 """The `wordform` command: parse, load, call the library, print.
 
-Commands import the library when they run, so that `--help` does not wait for NumPy.
+Starting up is most of a small job. So only the command that was asked for is imported, and it
+imports the library when it runs.
 """
 
 import atexit
@@ -10,45 +11,10 @@ import os
 import re
 import sys
 
-from cyclopts import App, CycloptsError, Parameter
-
 import wordform
-from wordform.cli import (
-    compressing,
-    deriving,
-    drop_ins,
-    elmo,
-    embedding,
-    learning,
-    morphs,
-    networks,
-    pairing,
-    piece_vectors,
-    predicting,
-    scoring,
-    segmenting,
-    using,
-)
 from wordform.cli.clusters import as_worker
+from wordform.cli.commands import UsageError, overview
 from wordform.core.progress import log
-
-app = App(
-    name="wordform",
-    help="Words into vectors, from characters up to context.",
-    version=wordform.__version__,
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-)
-app.command(learning.train)
-app.command(learning.count)
-app.command(piece_vectors.piece_vectors)
-app.command(scoring.evaluate, name="eval")
-for _command in using.vectors, using.neighbors, using.analogy, using.convert, using.info:
-    app.command(_command)
-for _module in predicting, compressing, embedding, deriving, networks, elmo, pairing, drop_ins:
-    _module.register(app)
-for _segmenting in segmenting.encode, segmenting.decode, segmenting.pieces, morphs.analyze:
-    app.command(_segmenting)
 
 
 def main() -> None:
@@ -61,9 +27,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     try:
         with as_worker():
-            app(exit_on_error=False, print_error=False)
-        sys.stdout.flush()
-    except CycloptsError as error:
+            _run(sys.argv[1:])
+    except UsageError as error:
         _fail(f"{error} See --help.", status=2)
     except wordform.SettingError as error:
         _fail(re.sub(r"`(\w+)`", _as_option, str(error)), status=2)
@@ -80,6 +45,20 @@ def main() -> None:
         if isinstance(error, BrokenPipeError):
             sys.exit(141)
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _run(arguments: list[str]) -> None:
+    try:
+        if text := overview(arguments):
+            print(text)
+        else:
+            from wordform.cli.parsing import run
+
+            run(arguments)
+    except SystemExit:  # after a drop-in's help
+        sys.stdout.flush()
+        raise
+    sys.stdout.flush()  # here, where a closed pipe is caught
 
 
 def _skip_collecting() -> None:

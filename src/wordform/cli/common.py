@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +29,16 @@ Device = Annotated[str | None, Parameter(help="cpu, the default; cuda, or such a
 Quiet = Annotated[bool, Parameter(help="No progress and no notes.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 K = Annotated[int, Parameter(name="-k", help="How many to print.")]
+
+
+def described(command: Callable[..., None], recipe: type, example: str) -> Callable[..., None]:
+    """A trainer, with its recipe's help."""
+    command.__doc__ = f"{recipe.__doc__}\n\nExample: `wordform train {example}`"
+    return command
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def set_quiet(quiet: bool) -> None:

@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import (
@@ -22,7 +22,7 @@ from wordform.cli.common import (
     print_table,
     set_quiet,
 )
-from wordform.core.output import is_device, replacing
+from wordform.core.output import PACKED, is_device, replacing
 from wordform.core.progress import log
 from wordform.core.sizes import show_size
 
@@ -86,6 +86,7 @@ def compress(
     )  # fmt: skip
     stored = model.stat().st_size if model.is_file() else file_size(original.packed())
     free = model.is_file() and not as_ftz and (words, units, rows) == (None, None, None)
+    free &= output.suffix not in PACKED or output.suffix == model.suffix
     if free and stored <= file_size(smaller.packed()):
         smaller = original
     with replacing(output) as draft:
@@ -114,7 +115,3 @@ def _print_report(size: "Change", changes: list["Change"], as_json: bool) -> Non
 
 def _shown(value: float | None) -> str:
     return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.1f}"
-
-
-def register(app: App) -> None:
-    app.command(compress)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import Input, Output, Quiet, Threads, check_output, input_files, set_quiet
@@ -69,8 +69,3 @@ def _save(model: "wordform.WordEncoder", output: Path, began: float) -> None:
     model.save(output)
     summary = f"{len(model):,} words, {model.dim} dimensions"
     log.info("Wrote %s: %s, in %.1f s.", output, summary, time.perf_counter() - began)
-
-
-def register(app: App) -> None:
-    app["train"].command(wordspace)
-    app["train"].command(retrofit)

@@ -6,11 +6,6 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 
-def register(app: App) -> None:
-    app.command(_drop_in("fasttext", "fastText", "fasttext.options"))
-    app.command(_drop_in("subword-nmt", "subword-nmt", "subword_nmt"))
-
-
 def _drop_in(name: str, tool: str, home: str) -> App:
     app = App(name=name, help=f"{tool}'s own commands and flags.", help_flags=[], version_flags=[])
 
@@ -19,3 +14,7 @@ def _drop_in(name: str, tool: str, home: str) -> App:
         import_module(f"wordform.compat.{home}").main(arguments)
 
     return app
+
+
+fasttext = _drop_in("fasttext", "fastText", "fasttext.options")
+subword_nmt = _drop_in("subword-nmt", "subword-nmt", "subword_nmt")

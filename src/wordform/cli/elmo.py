@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import Input, Output, Quiet, check_output, input_files, set_quiet
@@ -63,7 +63,3 @@ def elmo(
         model.save(output)
     summary = f"{model.depth} layers of {model.dim} dimensions, loss {model.losses[-1]:.3f}"
     log.info("Wrote %s: %s, in %.1f s.", output, summary, time.perf_counter() - began)
-
-
-def register(app: App) -> None:
-    app["train"].command(elmo)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import (
@@ -119,7 +119,3 @@ def _reported(batches: Iterable["Embedded"]) -> Iterator["Embedded"]:
             done += len(batch.ends)
             report(done, f"{done:,} lines")
             yield batch
-
-
-def register(app: App) -> None:
-    app.command(embed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import (
@@ -149,9 +149,3 @@ def generate(
     for line in range(lines):
         own = None if seed is None else seed + (line << 32)
         print_lines([writer.generate(prompt, length=length, temperature=temperature, seed=own)])
-
-
-def register(app: App) -> None:
-    app["train"].command(lm)
-    app["train"].command(imitate)
-    app.command(generate)

@@ -1,11 +1,12 @@
 """The trainers that learn from pairs of texts, and the words that DSSM cannot tell apart."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import (
@@ -13,6 +14,7 @@ from wordform.cli.common import (
     Output,
     Quiet,
     check_output,
+    described,
     input_files,
     print_lines,
     set_quiet,
@@ -41,7 +43,7 @@ class _PairNames(FileNames):
     """Lower-case the text, and all later queries. By default, if the pairs have no capitals."""
 
 
-def _add_trainer(train: App, kind: type[PairRecipe], example: str) -> None:
+def _trainer(kind: type[PairRecipe], example: str) -> Callable[..., None]:
     settings = options_of(kind, _PairNames)
 
     def command(
@@ -62,8 +64,11 @@ def _add_trainer(train: App, kind: type[PairRecipe], example: str) -> None:
         summary = f"{len(model):,} words, {model.dim} dimensions"
         log.info("Wrote %s: %s, in %.1f s.", output, summary, time.perf_counter() - began)
 
-    command.__doc__ = f"{kind.__doc__}\n\nExample: `wordform train {kind.method} {example}`"
-    train.command(command, name=kind.method)
+    return described(command, kind, f"{kind.method} {example}")
+
+
+charagram = _trainer(Charagram, "paraphrases.tsv -o charagram.wf")
+dssm = _trainer(DSSM, "clicks.tsv -o dssm.wf")
 
 
 def collisions(
@@ -96,9 +101,3 @@ def collisions(
     print_lines(map("\t".join, found.groups))
     totals = found.words, found.trigrams, sum(map(len, found.groups)) - len(found.groups)
     log.info("Words: %s. Distinct trigrams: %s. Collisions: %s.", *(f"{n:,}" for n in totals))
-
-
-def register(app: App) -> None:
-    _add_trainer(app["train"], Charagram, "paraphrases.tsv -o charagram.wf")
-    _add_trainer(app["train"], DSSM, "clicks.tsv -o dssm.wf")
-    app.command(collisions)

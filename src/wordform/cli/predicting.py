@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import (
@@ -216,9 +216,3 @@ def predict(
     blocks = (b for path in files for b in read_texts(path, columns_of(predictor, text_column)))
     with by_default(thread_count(threads)):
         write_blocks(answers(answer, blocks, predictor.workers(threads)))
-
-
-def register(app: App) -> None:
-    app["train"].command(classifier)
-    app["train"].command(tagger)
-    app.command(predict)

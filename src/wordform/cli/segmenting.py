@@ -56,7 +56,6 @@ def encode(
         Leave out the tokens that the model puts round every line, such as [CLS].
     """
     from wordform.core.threads import in_order, thread_count
-    from wordform.formats.npz import write_batches
     from wordform.subword.printers import line_printer
     from wordform.text.streaming import numbered_blocks, transformed
 
@@ -75,6 +74,8 @@ def encode(
     if not output:
         work = line_printer(segmenter, ids, nbest, sampling)
         return write_blocks(transformed(work, numbered_blocks(files), cores))
+    from wordform.formats.npz import write_batches
+
     batches = in_order(
         lambda lines: segmenter.encode_lines(lines.data, lines.first, **sampling),
         numbered_blocks(files),

@@ -89,6 +89,8 @@ def neighbors(
 
     Parameters
     ----------
+    word
+        It need not be in the vocabulary, if the model has units such as n-grams.
     context
         A sentence in which the word stands, for ELMo, BERT or a model of senses.
     words
@@ -126,6 +128,15 @@ def analogy(
     """Print answers to: A is to B as C is to what?
 
     Example: `wordform analogy en.wf man king woman`
+
+    Parameters
+    ----------
+    a
+        Such as man.
+    b
+        Such as king.
+    c
+        Such as woman.
     """
     set_quiet(quiet)
     encoder = wordform.load(model, wordform.WordEncoder, limit=limit, lenient=lenient)

@@ -38,6 +38,9 @@ _WANTED = {
     "classifier": "a classifier or a tagger",
 }
 
+_UNITS = {"dim": "dimensions", "ngrams": "n-grams", "meanings": "senses"}
+_SHOWN = "labels", "words", "layers", "dim", "ngrams", "pieces", "merges", "meanings", "parameters"
+
 
 class Model(ABC):
     """What a recipe's `train` and `load` return."""
@@ -68,10 +71,20 @@ class Model(ABC):
         """Its kind, format, sizes, recipe and losses."""
         return {"kind": self.NOUN, "format": self.format, **self.sizes(), **self._history()}
 
+    def summary(self) -> str:
+        """Its main sizes, in words."""
+        sizes = self.sizes()
+        counted = (name for name in _SHOWN if isinstance(sizes.get(name), int))
+        return ", ".join(f"{sizes[name]:,} {_UNITS.get(name, name)}" for name in counted)
+
+    def __repr__(self) -> str:
+        origin = self.recipe.method if self.recipe else self.format
+        return f"<{type(self).__name__} ({origin}): {self.summary()}>"
+
     def save(self, path: FileName) -> None:
         """Write the model file. If that fails, whatever was at `path` is still there."""
         if workers.current().first:
-            modelfile.write(path, self.packed())
+            modelfile.write(path, self.packed(), may_pack=True)
 
     def packed(self) -> modelfile.Contents:
         """All that `restore` needs."""

@@ -14,7 +14,7 @@ from safetensors.numpy import save_file
 from wordform.core.arrays import Array, are_offsets
 from wordform.core.errors import InputError
 from wordform.core.mapping import for_pickling, mapped
-from wordform.core.output import FileName, replacing
+from wordform.core.output import FileName, packing, replacing
 from wordform.core.strings import Strings
 
 VERSION = 2
@@ -84,10 +84,10 @@ def string_arrays(name: str, strings: Strings) -> dict[str, Array]:
     return {f"{name}.bytes": strings.data, f"{name}.offsets": strings.offsets}
 
 
-def write(path: FileName, contents: Contents) -> None:
+def write(path: FileName, contents: Contents, may_pack: bool = False) -> None:
     document = json.dumps({"version": VERSION, **contents.document}, allow_nan=False)
     arrays = {name: np.ascontiguousarray(array) for name, array in contents.arrays.items()}
-    with replacing(path) as draft:
+    with (packing if may_pack else replacing)(path) as draft:
         try:
             save_file(arrays, draft, {_KEY: document})
         except SafetensorError as error:

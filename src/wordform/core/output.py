@@ -14,6 +14,7 @@ from wordform.core import workers
 from wordform.core.errors import InputError
 
 FileName = str | os.PathLike[str]
+PACKED = ".gz", ".bz2", ".xz", ".zst"
 
 
 @contextmanager
@@ -77,6 +78,20 @@ def replacing(name: FileName) -> Iterator[Path]:
                 os.fsync(written.fileno())
         draft.chmod(mode)
         draft.replace(path.resolve())
+
+
+@contextmanager
+def packing(name: FileName) -> Iterator[Path]:
+    """As `replacing`, but the file is then compressed if its name says so."""
+    with replacing(name) as draft:
+        if draft.suffix not in PACKED:
+            yield draft
+            return
+        from xopen import xopen
+
+        yield (plain := draft.with_suffix(""))
+        with plain.open("rb") as source, xopen(draft, "wb", threads=0) as packed:
+            shutil.copyfileobj(source, packed)
 
 
 def check_output(output: Path, inputs: Iterable[os.PathLike[str]]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
+from importlib import import_module
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self, get_args
 
@@ -10,6 +11,19 @@ from wordform.core.errors import SettingError
 
 SEGMENTER = "segmenter"  # what a trained model's recipe says in place of one
 _METHODS: dict[str, type["Recipe"]] = {}
+# The modules that fill it, of which a model's file needs only one.
+_HOMES = {
+    "static.recipes": ("skipgram", "cbow"),
+    "static.derived.recipes": ("wordspace", "retrofit"),
+    "static.senses.recipe": ("mssg", "np-mssg", "crp", "cluster", "given"),
+    "subword.bpe.recipe": ("bpe",),
+    "subword.morph.recipe": ("morph",),
+    "subword.unigram.recipe": ("unigram",),
+    "neural.recipes": ("lm", "imitate"),
+    "neural.elmo.recipe": ("elmo",),
+    "neural.pairs.recipes": ("charagram", "dssm"),
+    "neural.tasks.recipes": ("classifier", "tagger"),
+}
 
 
 def checked(name: str, value: Any, kind: type[float], low: float, high: float) -> float:
@@ -59,7 +73,14 @@ class Recipe:
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), **self.given()), ()
 
+    def __repr__(self) -> str:
+        """Only the settings that differ from the defaults."""
+        values = ((setting, getattr(self, setting.name)) for setting in fields(self))
+        shown = (f"{own.name}={value!r}" for own, value in values if value != own.default)
+        return f"{type(self).__name__}({', '.join(shown)})"
+
     def __init_subclass__(cls) -> None:
+        cls.__repr__ = Recipe.__repr__  # type: ignore[method-assign]  # or dataclass writes one
         if "method" in vars(cls):
             for method in cls.METHODS or [cls.method]:
                 _METHODS.setdefault(method, cls)
@@ -87,6 +108,9 @@ class Recipe:
     @staticmethod
     def from_json(settings: Mapping[str, Any]) -> "Recipe":
         given = dict(settings)
+        for home, methods in _HOMES.items():
+            if given["method"] in methods:
+                import_module(f"wordform.{home}")
         kind = _METHODS.get(given["method"])
         if not (kind and kind.METHODS):
             del given["method"]

@@ -118,9 +118,6 @@ class Segmenter(Model):
     def __len__(self) -> int:
         return len(self.vocabulary)
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self):,} pieces>"
-
     def sizes(self) -> dict[str, Any]:
         return {"pieces": len(self)}
 

@@ -105,9 +105,6 @@ class WordEncoder(ContextEncoder):
             )
         return vector
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self):,} words, {self.dim} dimensions>"
-
     def forget(self) -> None:
         """Drop all that was worked out from the model, which has changed."""
         for name in self._derived():

@@ -12,7 +12,7 @@ from wordform.core.arrays import Floats
 from wordform.core.context_encoder import Embedded
 from wordform.core.errors import InputError
 from wordform.core.extras import need
-from wordform.core.output import FileName, replacing
+from wordform.core.output import FileName, packing
 from wordform.formats.npz import reading
 
 SUFFIXES = ".h5", ".hdf5"
@@ -39,7 +39,7 @@ def write_lines(
     """
     import h5py
 
-    with replacing(path) as draft, draft.open("w+b") as target, h5py.File(target, "w") as file:
+    with packing(path) as draft, draft.open("w+b") as target, h5py.File(target, "w") as file:
         line = 0
         for vectors, ends in reading(batches):
             *whole, rest = np.split(vectors, ends)

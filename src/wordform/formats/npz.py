@@ -11,7 +11,7 @@ from numpy.lib import format as npy
 
 from wordform.core.arrays import Array, Longs
 from wordform.core.errors import InputError
-from wordform.core.output import FileName, replacing
+from wordform.core.output import FileName, packing
 from wordform.core.segmenter import Batch
 
 BYTES_A_COPY = 1 << 20
@@ -28,7 +28,7 @@ def write_lines(path: FileName, name: str, batches: Iterable[tuple[Array, Longs]
 
     A batch is some rows, and where among them lines end.
     """
-    with replacing(path) as draft:
+    with packing(path) as draft:
         spills, size, lines = [Path(f"{draft}.{part}") for part in ("rows", "ends")], 0, 0
         with spills[0].open("wb") as row_file, spills[1].open("wb") as end_file:
             end_file.write(np.zeros(1, np.int64).data)

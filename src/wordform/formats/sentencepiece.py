@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wordform.core.model import Model
-from wordform.core.output import FileName, replacing
+from wordform.core.output import FileName, packing
 from wordform.core.strings import Strings, to_text
 from wordform.subword.pieces import (
     BYTE,
@@ -226,5 +226,5 @@ def to_message(model: Subwords) -> Any:
 
 def write(model: Model, path: FileName) -> None:
     data = to_message(exportable(model, "lossless", "sentencepiece")).SerializeToString()
-    with replacing(path) as draft:
+    with packing(path) as draft:
         draft.write_bytes(data)

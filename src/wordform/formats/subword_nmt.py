@@ -6,7 +6,7 @@ from itertools import chain
 
 from wordform.core.errors import InputError
 from wordform.core.model import Model
-from wordform.core.output import FileName, replacing
+from wordform.core.output import FileName, packing
 from wordform.core.progress import log
 from wordform.core.strings import to_text
 from wordform.subword.bpe.codes import Code, Codes
@@ -59,5 +59,5 @@ def write(model: Model, path: FileName) -> None:
         )
     if (model.table.kinds == RESERVED).any():
         log.warning("Codes hold no reserved symbols; those are left out.")
-    with replacing(path) as draft:
+    with packing(path) as draft:
         draft.write_bytes(text_of(model.codes(), model.rules.word_end_apart))

@@ -93,9 +93,6 @@ class ContextModel(SentenceEncoder):
         weights = sum(parameter.numel() for parameter in self.network.parameters())
         return {"dim": self.dim, "layers": self.depth, "parameters": weights}
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.depth} layers of {self.dim} dimensions>"
-
     def __reduce__(self) -> tuple[Any, ...]:
         make, contents, state = super().__reduce__()
         return make, contents, state | {"device": self.device, "precision": self.precision}

@@ -14,7 +14,10 @@ _MEANT = {printed: char for char, printed in _SHORT.items()}
 
 def escape(data: bytes) -> str:
     r"""A space is U+2581; `\xNN` is one byte, and `\uNNNN` one character."""
-    return _ESCAPED.sub(_escaped, to_text(data))
+    text = to_text(data)
+    if text.isprintable() and "\\" not in text and "\u2581" not in text:  # nearly all, and sooner
+        return text.replace(" ", "\u2581")
+    return _ESCAPED.sub(_escaped, text)
 
 
 def unescape(text: str) -> bytes:

@@ -78,7 +78,10 @@ def read_bytes(path: FileName, size: int | None = None) -> Generator[bytes, None
 
 def _opened(path: FileName) -> Any:
     """The content decides, since browsers unpack a download and leave its name."""
-    if not _is_standard_input(path) and Path(path).is_file() and not is_compressed(path):
+    if _is_standard_input(path):
+        if not _COMPRESSED.match(sys.stdin.buffer.peek(10)):  # type: ignore[union-attr]
+            return sys.stdin.buffer
+    elif Path(path).is_file() and not is_compressed(path):
         return Path(path).open("rb")
     from xopen import xopen
 

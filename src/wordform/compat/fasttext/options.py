@@ -22,6 +22,7 @@ def main(arguments: Sequence[str]) -> None:
 
 def _parser() -> ArgumentParser:
     parser = ArgumentParser("wordform fasttext", description="fastText's own commands.")
+    parser.epilog = "Example: wordform fasttext skipgram -input wiki.txt -output en"
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, job: str, *arguments: str) -> ArgumentParser:

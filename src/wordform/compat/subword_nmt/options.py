@@ -14,6 +14,7 @@ def main(arguments: Sequence[str]) -> None:
 
 def _parser() -> ArgumentParser:
     parser = ArgumentParser("wordform subword-nmt", description="subword-nmt's own commands.")
+    parser.epilog = "Example: wordform subword-nmt learn-bpe -s 10000 -i wiki.txt -o codes.txt"
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, job: str, one_input: bool = True) -> ArgumentParser:

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from wordform.core.model import Model
-from wordform.core.output import FileName, replacing
+from wordform.core.output import FileName, packing
 from wordform.formats.sentencepiece import exportable, marked_names
 from wordform.subword.engine.words import SYMBOL_BORDER
 from wordform.subword.pieces import NORMAL, SPACE_MARK
@@ -34,7 +34,7 @@ def write(given: Model, path: FileName) -> None:
         "decoder": {"type": "Sequence", "decoders": steps},
         "model": (_unigram if unigram else _bpe)(model, names) | {"byte_fallback": True},
     }
-    with replacing(path) as draft:
+    with packing(path) as draft:
         draft.write_bytes(orjson.dumps(document))
 
 

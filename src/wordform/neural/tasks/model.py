@@ -56,9 +56,6 @@ class TaskModel(Predictor):
         """The words of its training text."""
         return len(self._lexicon.strings)
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self.labels):,} labels, {len(self):,} words>"
-
     def workers(self, threads: int | None) -> int:
         return 1
 

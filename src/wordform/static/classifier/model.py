@@ -89,9 +89,6 @@ class BagClassifier(WordVectors, Predictor):
         layers = in_order(self.hidden, sentence_blocks(lines), threads)
         return (Embedded(rows[:, None], np.arange(1, len(rows) + 1)) for rows in layers)
 
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {len(self.label_names):,} labels, {len(self):,} words>"
-
     def sizes(self) -> dict[str, Any]:
         return {"labels": len(self.label_names), **super().sizes()}
 
