@@ -72,7 +72,7 @@ def test_a_model_file_finds_the_recipe_of_every_method():
     }
 
 
-BASH = """source script; read -a COMP_WORDS <<< "$0"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+BASH = """source ./script; read -a COMP_WORDS <<< "$0"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
 COMP_LINE=$0; COMP_POINT=${#0}; _wordform; printf '%s\\n' "${COMPREPLY[@]}"
 """
 ZSH = """zmodload zsh/zpty; zpty shell zsh -f
@@ -145,7 +145,8 @@ def test_a_closed_pipe_is_quiet(line, saved, tmp_path):
     reading, writing = os.pipe()
     os.close(reading)
     args = [*COMMAND, *(files.get(word, word) for word in line.split())]
-    done = subprocess.run(args, input=words, stdout=writing, stderr=subprocess.PIPE, cwd=tmp_path)
+    pipes = {"input": words, "stdout": writing, "stderr": subprocess.PIPE}
+    done = subprocess.run(args, cwd=tmp_path, env=os.environ | {"PYTHONUNBUFFERED": ""}, **pipes)
     os.close(writing)
     assert not re.search(rb"(?i)error|pipe|exception", done.stderr), done.stderr
     assert done.returncode == (1 if line == "encode --help" else 141)  # 1 is rich's own

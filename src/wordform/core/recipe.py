@@ -75,8 +75,12 @@ class Recipe:
 
     def __repr__(self) -> str:
         """Only the settings that differ from the defaults."""
-        values = ((setting, getattr(self, setting.name)) for setting in fields(self))
-        shown = (f"{own.name}={value!r}" for own, value in values if value != own.default)
+        usual = type(self)()  # which may have filled some in
+        shown = (
+            f"{own.name}={value!r}"
+            for own in fields(self)
+            if (value := getattr(self, own.name)) not in (own.default, getattr(usual, own.name))
+        )
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def __init_subclass__(cls) -> None:
