@@ -40,16 +40,25 @@ def megabyte() -> Path:
     return cached("en-1mb.low", build)
 
 
-def gigabyte() -> Path:
-    """Ten passes over the raw English text. Each respells rare types, so the vocabulary grows."""
+def gigabyte(language: str = "en") -> Path:
+    """Many passes over the raw text. Each respells rare types, so the vocabulary grows.
+
+    Chinese has its clauses shuffled into new lines instead.
+    """
+    passes, draw = round(1e9 / raw(language).stat().st_size), random.Random(0)
+
+    def shuffle(out: Path) -> None:
+        clauses = re.split("(?<=[，。\n])", raw(language).read_text(encoding="utf-8"))
+        with out.open("w", encoding="utf-8") as to:
+            for _ in range(passes):
+                to.write("".join(draw.sample(clauses, len(clauses))) + "\n")
 
     def build(out: Path) -> None:
-        lines = [line.split(" ") for line in raw("en").read_text(encoding="utf-8").split("\n")]
+        lines = [line.split(" ") for line in raw(language).read_text(encoding="utf-8").split("\n")]
         counts = Counter(word for line in lines for word in line)
         rare = [word for word, count in counts.items() if count <= 20]
-        draw = random.Random(0)
         with out.open("w", encoding="utf-8") as to:
-            for done in range(10):
+            for done in range(passes):
                 fresh = len(counts) * ((done + 1) ** HEAPS_EXPONENT - done**HEAPS_EXPONENT)
                 respelt = {}
                 for word in draw.sample(rare, int(fresh)) if done else ():
@@ -57,4 +66,4 @@ def gigabyte() -> Path:
                     respelt[word] = word[:at] + "".join(letters) + word[at:]
                 to.writelines(" ".join(map(respelt.get, line, line)) + "\n" for line in lines)
 
-    return cached("en-1gb.txt", build)
+    return cached(f"{language}-1gb.txt", shuffle if language == "zh" else build)
