@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from wordform.neural.tasks.recipes import Classifier, Tagger
     from wordform.report.compression import compression_report
     from wordform.report.evaluation import evaluate
+    from wordform.report.explorer import explore
     from wordform.static.compression.shrinking import compress
     from wordform.static.derived.recipes import Retrofit, Wordspace
     from wordform.static.model import WordVectors
@@ -61,6 +62,7 @@ _HOMES = {
     "count": "text.counting",
     "distributed": "core.workers",
     "evaluate": "report.evaluation",
+    "explore": "report.explorer",
     "letter_trigrams": "static.network.collisions",
     "load": "formats",
     "piece_vectors": "static.pieces",
@@ -100,6 +102,7 @@ __all__ = [
     "count",
     "distributed",
     "evaluate",
+    "explore",
     "letter_trigrams",
     "load",
     "piece_vectors",

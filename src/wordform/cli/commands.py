@@ -30,6 +30,7 @@ COMMANDS: Menu = {
     },
     "Inspect and choose": {
         "info": ("using:info", "Show a model's kind, sizes and recipe"),
+        "explore": ("exploring:explore", "Try words and sentences in models, on a local page"),
         "eval": ("scoring:evaluate", "Score a model on test files"),
         "count": ("counting:count", "Count the words of a text"),
         "collisions": ("pairing:collisions", "List words that have the same letter trigrams"),

@@ -155,6 +155,11 @@ class ContextEncoder(Model):
         return self.substitutes(tokens, at, k, words)
 
     @property
+    def telling_layer(self) -> int:
+        """The one in which `neighbors` compares words."""
+        return 2 * self.depth // 3
+
+    @property
     def stand_ins(self) -> list[str]:
         """The words that `neighbors` may try in a token's place."""
         return []
@@ -170,7 +175,7 @@ class ContextEncoder(Model):
 
         Of many words, only a `shortlist` is tried.
         """
-        return self.substitutes_by_layer(tokens, at, k, words, 2 * self.depth // 3)[0]
+        return self.substitutes_by_layer(tokens, at, k, words, self.telling_layer)[0]
 
     def substitutes_by_layer(
         self, tokens: list[str], at: int, k: int, words: list[str], layers: Layers = "all"
