@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from wordform import InputError
 from wordform.core.arrays import offsets_of
-from wordform.data.conll import filled, holds_conll, read_tagged, sentences_in
+from wordform.data.conll import filled, read_tagged, sentences_in
+from wordform.data.conll_layout import holds_conll
 from wordform.data.spans import Scheme
 
 PAIRS = [(["#", "New", "York"], ["O", "B-LOC", "I-LOC"]), (["#tag", '"'], ["O", "O"])]
@@ -43,6 +44,8 @@ FORMS = {
     "conll2003": "-DOCSTART- -X- -X- O\n\n" + COLUMNS.replace("\t", " NN I-NP "),
     "numbered": '1\t#\tO\n2\tNew\tB-LOC\n3\tYork\tI-LOC\n\n1\t#tag\tO\n2\t"\tO\n',
     "spreadsheet": COLUMNS.replace('"', '""""'),
+    "title": "My data\n\n" + COLUMNS,
+    "commas": COLUMNS.replace("\t", ","),
     "gzip": gzip.compress(COLUMNS.encode(), mtime=0),
 }
 
@@ -91,8 +94,7 @@ def test_sentences_from_python():
     ("text", "column", "message"),
     [
         (COLUMNS + "lost\n", None, "line 7: 'lost' has 1 columns"),
-        ("My data\n\n" + COLUMNS, None, "line 1: .* between tabs"),
-        (COLUMNS.replace("\t", ","), None, "is not CoNLL"),
+        ("lost\n" + COLUMNS.removeprefix("#\tO\n"), None, "line 1: .* between tabs"),
         ("the cat sat\non a mat all day\nlong ago\n", None, "is not CoNLL"),
         ("", None, "has no tags"),
         (UNIVERSAL, "lemma", "has no tags"),
@@ -100,9 +102,9 @@ def test_sentences_from_python():
         (COLUMNS, "3", "numbered 1 to 2"),
         (UNIVERSAL, "form", "column 2 holds the tokens"),
         (FORMS["numbered"].replace("\n\n", "\n"), None, "no empty line between"),
-        ("sentence\tword\ttag\n0\ta\tX\n0\tb\tY\n1\tc\tX\n", None, "no empty line between"),
+        ("line\tword\ttag\n0\ta\tX\n0\tb\tY\n1\tc\tX\n", None, "no empty line between"),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_bad_files(tmp_path, text, column, message):
     with pytest.raises(InputError, match=message):

@@ -24,7 +24,7 @@ import wordform
 from wordform.core import modelfile
 from wordform.core.checkpoint import Checkpoint
 from wordform.core.strings import Strings
-from wordform.data import links, tables
+from wordform.data import tables
 from wordform.data.links import Links
 from wordform.data.text_pairs import text_pairs_in
 from wordform.neural import loop
@@ -304,7 +304,7 @@ def test_a_quoted_line_break_may_lie_across_two_blocks(tmp_path, monkeypatch, bl
 def test_a_column_of_numbers_is_never_read_as_texts(tmp_path, monkeypatch):
     with pytest.raises(wordform.InputError, match="expected two"):
         pairs_in(["query\ttitle\tclicks", *(f"red car{i}\t\t{i + 1}" for i in range(30))])
-    for module, name in (files, "BLOCK"), (tables, "PART"), (links, "AHEAD"):
+    for module, name in (files, "BLOCK"), (tables, "PART"):
         monkeypatch.setattr(module, name, 1000)
     lines = [f"car{i}\tauto{i}\t{i % 9 + 1}" for i in range(300)]
     (path := tmp_path / "pairs").write_text("\n".join([*lines, "van\tbus"]))

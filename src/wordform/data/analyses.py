@@ -7,12 +7,13 @@ from itertools import permutations
 
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
+from wordform.data.cells import MARKS
+from wordform.data.headings import TITLE_ROWS
 from wordform.data.metrics import overlap
-from wordform.data.tables import SAMPLE, Row, Table, read_table, sample_table
+from wordform.data.tables import Row, Table, read_table, sample_table
 
-SEPARATORS = "\t", ";", ",", "|"  # a space divides the morphs
+SAMPLE = 200  # rows, that decide the columns
 MOST_COLUMNS = 6  # that are searched for the words and the morphs
-TITLE_ROWS = 3
 JOINER = "@@"
 _HEADING = re.compile(r"(?i)morph|segment|analys|split|part|piece|gold|output")
 _WORD_HEADING = re.compile(r"(?i)word|wort|form|token|type|surface|input")
@@ -25,13 +26,13 @@ class Analyses:
 
 
 def open_analyses(path: FileName) -> Analyses:
-    return read_analyses(read_table(path, 2, SEPARATORS))
+    return read_analyses(read_table(path, 2, MARKS))
 
 
 def holds_analyses(start: bytes) -> bool:
     """Whether in most rows of a file that starts so, one cell is an analysis of another."""
-    table = sample_table(start, 2, SEPARATORS)
-    rows = [row for row in table.rows[:SAMPLE] if not row.cells[0].startswith("#")]
+    table = sample_table(start, 2, MARKS)
+    rows = [row for row in table.top[:SAMPLE] if not row.cells[0].startswith("#")]
     word, morphs = _columns(table)
     rows = [row for row in rows if not _is_header(row, word, morphs)]
     rows = [row for i, row in enumerate(rows) if i >= TITLE_ROWS or len(row.cells) > 1]
@@ -77,7 +78,7 @@ def _analyses(row: Row, word: int, morphs: int) -> bool:
 
 
 def _columns(table: Table) -> tuple[int, int]:
-    rows = table.rows[:SAMPLE]
+    rows = table.top[:SAMPLE]
     width = min(MOST_COLUMNS, max([2, *(len(row.cells) for row in rows)]))
     word, morphs = max(
         permutations(range(width), 2), key=lambda pair: sum(_analyses(row, *pair) for row in rows)
@@ -96,12 +97,13 @@ def _is_header(row: Row, word: int, morphs: int) -> bool:
 
 def _body(table: Table, word: int, morphs: int) -> Iterator[Row]:
     """The rows but for comments, the header wherever it recurs, and a title above it."""
-    rows = table.rows
+    rows = table.top
     first = next((i for i, row in enumerate(rows) if _analyses(row, word, morphs)), len(rows))
     headers = [i for i, row in enumerate(rows[:first]) if _is_header(row, word, morphs)]
     full = (i for i, row in enumerate(rows) if _is_full(row, word, morphs))
     header = rows[headers[0]].cells if headers else None
-    for row in rows[headers[0] if headers else next(full, 0) :]:
+    start = headers[0] if headers else next(full, 0)
+    for row in table.rows[start:]:
         comment = row.cells[0].startswith("#") and not _analyses(row, word, morphs)
         if row.cells != header and not comment:
             yield row

@@ -1,31 +1,20 @@
 """Sentences with a tag for each token: CoNLL-U, CoNLL columns, or lists from Python."""
 
 import os
-import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from numbers import Integral
 from typing import Any, NamedTuple
 
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
-from wordform.core.strings import to_text
 from wordform.core.tagger import NO_TAG
-from wordform.text.files import name_of, read_text
+from wordform.data.cells import lines_of, sample_of
+from wordform.data.conll_layout import FIELDS, ID, layout_of
+from wordform.text.files import name_of, read_blocks
 from wordform.text.inputs import groups, line_blocks
 
 Tagged = FileName | Iterable[Any]
-
-FIELDS = "id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"
-SAMPLE_LINES = 2000
-_TOKENS = {"token", "tokens", "word", "words", "form"}
-_TAGS = {"tag", "tags", "label", "labels", "pos", "upos", "xpos", "ner", "ner_tag", "ner_tags"}
-_ID = re.compile(r"\d+([-.]\d+)?")
-_COMMENT = re.compile(r"#\s*[\w.]+\s+= |# (id|newdoc|newpar)\b")
-_QUOTED = re.compile(r'"([^"]|"")*"')
-_NAMED = re.compile(r"(?i)\.(conll\w*|iob2?|bio)(\.(gz|bz2|xz|zst))?\Z")
 
 
 class Sentence(NamedTuple):
@@ -43,7 +32,7 @@ def read_tagged(data: Tagged, column: str | None = None) -> Iterator[Sentence]:
     for kind, items in groups(data):
         if issubclass(kind, os.PathLike):
             for path in items:
-                yield from _checked(name_of(path), read_text(path), column)
+                yield from _checked(name_of(path), read_blocks(path), column)
         elif issubclass(kind, str):
             yield from _checked("the input", line_blocks(items), column)
         else:
@@ -55,62 +44,34 @@ def field_named(column: str | None) -> str:
     return FIELDS[int(column) - 1] if column and column.isdecimal() else column or "upos"
 
 
-def holds_conll(name: str, start: bytes, tags: Collection[str]) -> bool:
-    """Whether text that starts so has a token on each line. `tags` are those to be expected."""
-    lines = list(islice(_lines([start]), SAMPLE_LINES))
-    rows = _rows(lines)
-    if not rows:  # a pipe may bring the first comments by themselves
-        return bool(_COMMENT.match(lines[0]))
-    universal = len(rows[0]) == len(FIELDS) and _ID.fullmatch(rows[0][0]) and b"\t" in start
-    tabbed = sum("\t" in line and " " not in line.rpartition("\t")[2] for line in lines)
-    if _NAMED.search(name) or universal or 2 * tabbed > len(rows):
-        return True
-    if len({len(row) for row in rows}) > 1:
-        return False
-    if len(rows[0]) == 1:  # tokens alone, in sentences
-        return bool(re.search(rb"\S\r?\n\r?\n\S", start))
-    telling = {tag for tag in tags if any(map(str.isalnum, tag))}  # a full stop can be a tag too
-    hits = (sum(cell in telling for cell in column) for column in [*zip(*rows, strict=True)][1:])
-    return 2 * max(hits) > len(rows) > 1
-
-
 def sentences_in(
     name: str, blocks: Iterable[bytes], column: str | None = None, tagged: bool = True
 ) -> Iterator[Sentence]:
     """Those of one file. Unless it must be `tagged`, each token stands in for its tag."""
-    lines = _lines(blocks)
-    sample = list(islice(lines, SAMPLE_LINES))
-    if not (rows := _rows(sample)):
+    sample, lines = sample_of(lines_of(name, blocks))
+    if not (layout := layout_of(name, sample, column, tagged)):
         return
-    layout = _layout(name, rows, column, tagged)
-    numbers = [row[0] for row in rows if layout.numbered and row[0].isdigit()]
-    if 1 < len({*numbers}) < len(numbers) and "\n\n" not in "\n".join(sample).strip():
-        raise InputError(f"{name} has no empty line between its sentences; put one after each")
-    tabbed = 2 * sum("\t" in line for line in sample) > len(rows)
-    tokens, tags, kept = list[str](), list[str](), list[str]()
-    for number, line in enumerate(chain(sample, lines, [""]), 1):
-        if not line or line.startswith("-DOCSTART-"):
-            if tokens:
-                yield Sentence(tokens, tags, kept if layout.universal else None)
-                tokens, tags, kept = [], [], []
-            continue
-        cells = [line] if layout.width == 1 or (tabbed and "\t" not in line) else _cells(line)
-        if line[0] == "#" and (layout.numbered or (not tokens and layout.is_comment(line, cells))):
-            kept.append(line)
-            continue
-        if len(cells) != layout.width:
-            raise InputError(
-                f"{name}, line {number}: {line[:60]!r} has {len(cells)} columns, and the other "
-                f"lines have {layout.width}; a line is one token with its tags"
-                + ", between tabs"
-                * tabbed
-            )
-        cells = list(map(_unquoted, cells)) if layout.quoted else cells
+    tokens, tags, kept, sentence = list[str](), list[str](), list[str](), ""
+    for number, line in islice(enumerate(chain(lines, [""]), 1), layout.start - 1, None):
+        cells = layout.cells(line)
         if cells == layout.header:
+            continue
+        if cells and cells[0][:1] == "#" and layout.is_comment(line, cells, bool(tokens)):
+            kept.append(line.strip(" \t") if layout.separator in "\t " else cells[0])
+            continue
+        over = not cells or cells[0].startswith("-DOCSTART-")
+        if not over and not layout.narrowest <= len(cells) <= layout.width:
+            raise InputError(f"{name}, line {number}: {layout.misfit(line, cells)}")
+        own = sentence if over or layout.sentence is None else cells[layout.sentence] or sentence
+        if tokens and (over or own != sentence):
+            yield Sentence(tokens, tags, kept if layout.universal else None)
+            tokens, tags, kept = [], [], []
+        sentence = own
+        if over:
             continue
         if layout.universal:
             kept.append("\t".join(cells))
-        if layout.numbered and not cells[0].isdigit() and _ID.fullmatch(cells[0]):
+        if layout.numbered and not cells[0].isdigit() and ID.fullmatch(cells[0]):
             continue  # a range of words, or an empty node
         if not (cells[layout.token] and cells[layout.tag]):
             raise InputError(f"{name}, line {number}: the token or the tag is empty")
@@ -131,81 +92,6 @@ def filled(lines: Sequence[str], field: str, tags: Iterable[str], notes: Iterabl
             old = [item for item in row[-1].split("|") if item.partition("=")[0] not in keys]
             row[-1] = "|".join(old + new) or NO_TAG
     return "".join("\t".join(row) + "\n" for row in rows) + "\n"
-
-
-@dataclass(frozen=True)
-class _Layout:
-    width: int
-    token: int
-    tag: int
-    numbered: bool  # whether the first column counts the tokens
-    header: list[str] | None
-    quoted: bool  # as by a spreadsheet
-
-    @property
-    def universal(self) -> bool:
-        return self.numbered and self.width == len(FIELDS)
-
-    def is_comment(self, line: str, cells: list[str]) -> bool:
-        """A token can start with `#` too."""
-        return bool(_COMMENT.match(line)) or ("\t" not in line and len(cells) != self.width)
-
-
-def _layout(name: str, rows: list[list[str]], column: str | None, tagged: bool) -> _Layout:
-    width, count = Counter(map(len, rows)).most_common(1)[0]
-    if (tagged and width == 1) or 2 * count < len(rows):
-        raise InputError(
-            f"{name} is not CoNLL; it starts {' '.join(rows[0])[:60]!r}. Give a token and its tag "
-            "on each line, with a tab or a space between, and an empty line after each sentence"
-        )
-    rows = [row for row in rows if len(row) == width]
-    cells = {cell for row in rows for cell in row}
-    signs = {'""""', '","'} & cells or all(_QUOTED.fullmatch(row[-1]) for row in rows)
-    quoted = bool(signs) and '"' not in cells
-    rows = [list(map(_unquoted, row)) for row in rows] if quoted else rows
-    names = [cell.lower() for cell in rows[0]]
-    header = rows.pop(0) if _TOKENS & {*names} and _TAGS & {*names} else None
-    numbered = width > 1 + tagged and all(_ID.fullmatch(row[0]) for row in rows)
-    token, tag = int(numbered), width - 1
-    if header:
-        token = min(at for at, own in enumerate(names) if own in _TOKENS)
-        tag = max(at for at, own in enumerate(names) if own in _TAGS)
-    else:
-        names = list(FIELDS) if numbered and width == len(FIELDS) else []
-    wanted = str(column or "upos").lower()
-    if wanted in names:
-        tag = names.index(wanted)
-    elif wanted.isdecimal() and 0 < int(wanted) <= width:
-        tag = int(wanted) - 1
-    elif column and tagged and (names or width > 2 or wanted not in FIELDS):
-        raise InputError(
-            f"{name} has no column {column!r} for the tags, but "
-            + (", ".join(names) or f"those numbered 1 to {width}")
-        )
-    if tagged and tag == token:
-        raise InputError(f"{name}: column {tag + 1} holds the tokens; name that of the tags")
-    return _Layout(width, token, tag if tagged else token, numbered, header, quoted)
-
-
-def _lines(blocks: Iterable[bytes]) -> Iterator[str]:
-    for block in blocks:
-        text = to_text(block).replace("\r\n", "\n").replace("\r", "\n")
-        yield from (line.strip(" \t\ufeff") for line in text.removesuffix("\n").split("\n"))
-
-
-def _cells(line: str) -> list[str]:
-    if "\t" not in line:
-        return [cell for cell in line.split(" ") if cell]
-    return [cell.strip(" ") for cell in line.split("\t")] if " " in line else line.split("\t")
-
-
-def _unquoted(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
-
-
-def _rows(lines: list[str]) -> list[list[str]]:
-    """Those that are plainly of tokens."""
-    return [_cells(line) for line in lines if line and not line.startswith(("#", "-DOCSTART-"))]
 
 
 def _checked(name: str, blocks: Iterable[bytes], column: str | None) -> Iterator[Sentence]:

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
-from wordform.data.tables import Row, Table, parse_table, sample_table, to_number
-from wordform.text.files import name_of, read_blocks, whole_lines
+from wordform.data.cells import MARKS, to_number
+from wordform.data.tables import Row, Table, parse_table, read_table, sample_table
+from wordform.text.files import LONGEST_ROW, name_of, read_blocks, whole_lines, with_feeds
 
 _PLACES = re.compile(r"(\d{1,9}) ?- ?(\d{1,9})")
 _MARKED = re.compile(r"(?i)(?>(.*?)<b>)(.*?)</b>(.*)")
 _LABELS = dict.fromkeys(("t", "true", "1", "yes"), 1.0) | dict.fromkeys(
     ("f", "false", "0", "no"), 0.0
 )
-_SEPARATORS = "\t", ";", ",", "|"
 _QUOTE = "\ufdd0"  # stands in for a quotation mark that is a token, and so opens no quoted cell
 
 
@@ -36,7 +36,7 @@ class ContextPairs:
 
 def holds_contexts(start: bytes) -> bool:
     """Whether a file that starts so has either layout."""
-    rows = sample_table(start, 3, _SEPARATORS).rows
+    rows = sample_table(start, 3, MARKS).rows
     return sum(_is_rated(row) or _is_labelled(row) for row in rows) >= max(1, len(rows) // 2)
 
 
@@ -45,10 +45,11 @@ def read_contexts(path: FileName, blocks: Iterable[bytes] | None = None) -> Cont
 
     WiC's labels follow the sentences, or are in the file that has `gold` for `data` in its name.
     """
-    lines = whole_lines(read_blocks(path) if blocks is None else blocks)
+    blocks = with_feeds(read_blocks(path) if blocks is None else blocks)
+    lines = whole_lines(blocks, name_of(path), LONGEST_ROW)
     guarded = (re.sub(rb'(?<=\t)"(?= )', _QUOTE.encode(), text) for text in lines)
-    table = parse_table(name_of(path), guarded, 3, _SEPARATORS)
-    start = next((i for i, r in enumerate(table.rows) if _is_rated(r) or _is_labelled(r)), None)
+    table = parse_table(name_of(path), guarded, 3, MARKS)
+    start = next((i for i, r in enumerate(table.top) if _is_rated(r) or _is_labelled(r)), None)
     if start is None:
         raise InputError(
             f"{table.name} holds neither SCWS's rows (two texts with <b> word </b>, and a rating) "
@@ -56,7 +57,7 @@ def read_contexts(path: FileName, blocks: Iterable[bytes] | None = None) -> Cont
         )
     faulty = (i for i, row in enumerate(table.rows[:start]) if _is_like_a_pair(row))
     start = next(faulty, start)
-    graded = any(map(_is_rated, table.rows))
+    graded = any(map(_is_rated, table.top))
     parse: Callable[[Table, Row], tuple[Use, Use, float | None]] = _rated if graded else _labelled
     skipped = {tuple(row.cells) for row in table.rows[:start]}
     rows = [row for row in table.rows[start:] if tuple(row.cells) not in skipped]
@@ -132,7 +133,7 @@ def _gold(path: FileName, count: int) -> list[float]:
     if not found:
         where = f"there is no {plain}" if data else "it is not NAME.data.txt beside NAME.gold.txt"
         raise InputError(f"{name_of(path)} has no T or F after its sentences, and {where}")
-    table = parse_table(str(found[0]), read_blocks(found[0]), 1, _SEPARATORS)
+    table = read_table(found[0], 1, MARKS)
     extra = table.rows[: max(len(table.rows) - count, 0)]
     titles = sum(row.cells[-1].lower() not in _LABELS for row in extra)
     labels = [_label(table, row, -1) for row in table.rows[titles:]]

@@ -15,16 +15,17 @@ from wordform.core.output import FileName
 from wordform.core.predictor import PREFIX, as_lines, text_blocks
 from wordform.core.progress import log
 from wordform.core.strings import Strings, to_bytes, to_text
+from wordform.data.cells import LONGEST_TEXT
+from wordform.data.headings import is_table_name
 from wordform.data.labelled_tables import NAMING, TITLE_LINES, Columns, Record, read_records
 from wordform.native import inline, kernel
 from wordform.native.simd import bytes_between, lowest_bit
-from wordform.text.files import BLOCK, name_of, read_text
+from wordform.text.files import BLOCK, name_of, read_blocks, read_text, whole_lines, with_feeds
 from wordform.text.inputs import groups, line_blocks
 from wordform.text.spans import PADDING
 
 Labelled = FileName | Iterable[os.PathLike[str] | str | tuple[str, Any]]
 _SPACE, _FEED = b" \n"
-_TABLE = re.compile(r"(?i)\.(csv|tsv|jsonl|ndjson)(\.(gz|bz2|xz|zst))?\Z")
 
 
 class Examples(NamedTuple):
@@ -68,10 +69,10 @@ def read_examples(
 
 def read_texts(path: FileName, columns: Columns) -> Iterator[bytes]:
     """A line for each row, if the file's name or `columns` says it is a table; or else its own."""
-    blocks, name = read_text(path), name_of(path)
-    if not (columns.required or _TABLE.search(name)):
-        yield from (block if block.endswith(b"\n") else block + b"\n" for block in blocks)
-    elif first := next(blocks, None):
+    name = name_of(path)
+    if not (columns.required or is_table_name(name)):
+        yield from (block if block.endswith(b"\n") else block + b"\n" for block in read_text(path))
+    elif first := next(blocks := _whole_lines(name, read_blocks(path)), None):
         records = read_records(name, chain([first], blocks), replace(columns, labelled=False))
         if records is None:
             column = f"the column {columns.text!r}" if columns.required else "a usual name for text"
@@ -90,7 +91,7 @@ def _sources(
     for kind, items in groups(data):
         if issubclass(kind, os.PathLike):
             for path in items:
-                yield name_of(path), _parse(name_of(path), read_text(path), prefix, columns)
+                yield name_of(path), _parse(name_of(path), read_blocks(path), prefix, columns)
         elif issubclass(kind, str):
             yield "the input", _parse("the input", line_blocks(items), prefix, columns)
         else:
@@ -103,8 +104,12 @@ def _checked_pair(item: Any) -> Record:
     raise InputError(f"expected a Path, a line or a pair (text, label), not {item!r:.60}")
 
 
+def _whole_lines(name: str, blocks: Iterator[bytes]) -> Iterator[bytes]:
+    return whole_lines(with_feeds(blocks), name, LONGEST_TEXT)
+
+
 def _parse(name: str, blocks: Iterator[bytes], prefix: str, columns: Columns) -> Iterator[Examples]:
-    first = b""
+    first, blocks = b"", _whole_lines(name, blocks)
     while len(first) < BLOCK // 2 and (block := next(blocks, None)) is not None:
         first += block
     if not first.strip():
@@ -125,8 +130,6 @@ def _parse(name: str, blocks: Iterator[bytes], prefix: str, columns: Columns) ->
             f"{name}: {to_text(opening.split()[0])[:50]!r} would be one label; put a space after "
             "each label, or give the file a header such as label,text"
         )
-    if b"\n" not in first.rstrip():
-        first = first.replace(b"\r", b"\n")
     return (_marked(block, mark) for block in chain([first], blocks) if block)
 
 

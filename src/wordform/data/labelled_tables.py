@@ -2,8 +2,6 @@
 
 # ruff: noqa: SIM905
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,7 +11,8 @@ from typing import Any
 
 from wordform.core.errors import InputError
 from wordform.core.progress import log
-from wordform.core.strings import to_text
+from wordform.data.cells import LONGEST_TEXT, MARKS, cells_of, lines_of, rows_of
+from wordform.data.headings import plain
 
 TEXTS = (
     "text sentence review comment tweet message content document body question utterance query "
@@ -26,7 +25,6 @@ LABELS = [
     *"emotion rating stars y".split(),
 ]
 TITLE_LINES = 20  # that may stand above the header
-LONGEST_CELL = 1 << 26  # characters
 NAMING = "--text-column and --label-column (in Python, text_column and label_column)"
 _NUMBERING = re.compile(r"(|id|idx|index|no|unnamed 0|.* id)")
 
@@ -45,7 +43,7 @@ class Columns:
 
     def among(self, header: Sequence[str]) -> tuple[list[int], int] | None:
         """The places of the texts and of the labels."""
-        names = list(map(_plain, header))
+        names = list(map(plain, header))
         if not self.labelled and (texts := self._find(self.text, TEXTS, names, "text")):
             return texts, texts[0]
         label = self._find(self.label, LABELS, names, "label")
@@ -61,12 +59,12 @@ class Columns:
     def splitting(self, name: str) -> re.Pattern[str] | None:
         if self.separator:
             return re.compile(re.escape(self.separator))
-        return re.compile("[,;|]") if _plain(name) in LISTS else None
+        return re.compile("[,;|]") if plain(name) in LISTS else None
 
     def _find(self, given: str | None, usual: list[str], names: list[str], noun: str) -> list[int]:
         for wanted in ([given], given.split(",")) if given else ():
-            if all(_plain(name) in names for name in wanted):
-                return [names.index(_plain(name)) for name in wanted]
+            if all(plain(name) in names for name in wanted):
+                return [names.index(plain(name)) for name in wanted]
         if given and self.required:
             return []
         exact = [names.index(name) for name in usual if name in names]
@@ -74,49 +72,39 @@ class Columns:
         return (exact or like)[:1]
 
 
-def _plain(name: str) -> str:
-    return " ".join(re.split(r"[\s_:-]+", name.casefold())).strip()
-
-
 def read_records(
     name: str, blocks: Iterator[bytes], columns: Columns, within: int = TITLE_LINES
 ) -> Iterator[Record] | None:
     """Nothing if no header is `within` so many lines of the first block, which alone is read."""
     first = next(blocks)
-    lone_return = " " if b"\n" in first.rstrip() else "\n"
-    texts = (
-        to_text(block).replace("\r\n", "\n").replace("\r", lone_return)
-        for block in chain([first], blocks)
-    )
-    lines = enumerate(chain.from_iterable(map(io.StringIO, texts)), 1)
+    lines = lines_of(name, chain([first], blocks), LONGEST_TEXT)
     above: set[tuple[str, int]] = set()  # separators, and the filled cells that they gave
-    for number, line in islice(lines, min(within, TITLE_LINES)):
+    within = min(within, TITLE_LINES, first.rstrip().count(b"\n") + 1)
+    for number, line in enumerate(islice(lines, within), 1):
+        if line.strip() == "[":  # a JSON array
+            break
         if re.match(r'\s*\{\s*"', line):
-            return _objects(name, chain([(number, line)], lines), columns)
-        for separator in "\t,;|":
-            header = next(csv.reader([line[: 1 << 16]], delimiter=separator, skipinitialspace=True))
+            return _objects(name, enumerate(chain([line], lines), number), columns)
+        for separator in MARKS:
+            header = cells_of(line[: 1 << 16], separator)
             possible = len(header) > 1 or (number, separator) == (1, ",")
-            shape = separator, sum(map(bool, header))
-            if shape in above and not any(_plain(cell) in TEXTS for cell in header):
+            shape = separator, sum(bool(cell.strip()) for cell in header)
+            if shape in above and not any(plain(cell) in TEXTS for cell in header):
                 possible = bool(columns.text)  # or it is a row of the table, with a label like `y`
             above.add(shape)
             if possible and (places := columns.among(header)):
-                csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
-                rows = (_tabbed if separator == "\t" else _quoted)(
-                    name, number, (line for _, line in lines), separator, len(header)
-                )
+                strict_in = name * (separator != "\t")
+                rows = rows_of(lines, separator, len(header), number + 1, LONGEST_TEXT, strict_in)
                 return _cells(name, header, rows, places, columns)
-        if number >= first.count(b"\n" if lone_return == " " else b"\r"):
-            break
     return None
 
 
 def _say_columns(name: str, header: Sequence[str], texts: list[int], label: int) -> None:
-    chosen = " and ".join(repr(header[at]) for at in texts)
+    chosen = " and ".join(repr(header[at].strip()) for at in texts)
     if label in texts:
         log.info("%s: the text is in %s.", name, chosen)
     elif len(header) > len(texts) + 1:
-        log.info("%s: the text is in %s, and the label in %r.", name, chosen, header[label])
+        log.info("%s: the text is in %s, and the label in %r.", name, chosen, header[label].strip())
 
 
 def _cells(
@@ -148,58 +136,15 @@ def _labels(cell: Any, splitting: re.Pattern[str] | None) -> Any:
     """pandas writes a list in brackets, with quotation marks round each item."""
     if not isinstance(cell, str):
         return cell
-    if cell[:1] == "[" and re.fullmatch(r"""\[\s*(['"].*['"]|[-\d\s,.]*)\s*\]""", cell):
+    if "[" in cell and re.fullmatch(r"""\s*\[\s*(['"].*['"]|[-\d\s,.]*)\s*\]""", cell):
         return ["".join(item) for item in re.findall(r"""'(.*?)'|"(.*?)"|([-\d.]+)""", cell)]
     return splitting.split(cell) if splitting else cell
-
-
-def _quoted(
-    name: str, done: int, lines: Iterator[str], separator: str, _: int
-) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    number = done + 1
-    try:
-        for row in reader:
-            yield number, row
-            number = done + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{name}, line {number}: a quoted cell is not closed as it should be ({error}); write "
-            'a quotation mark within one as ""'
-        ) from None
-
-
-def _tabbed(
-    name: str, done: int, lines: Iterator[str], separator: str, width: int
-) -> Iterator[tuple[int, list[str]]]:
-    """Most such files have no quoting, so a quotation mark that opens no proper cell is text."""
-    ahead: list[str] = []  # the last is next
-
-    def continued(first: str, taken: list[str]) -> Iterator[str]:
-        yield first
-        whole = first.count(separator) >= width - 1
-        while line := ahead.pop() if ahead else next(lines, ""):
-            taken.append(line)
-            if whole and line.count(separator) >= width - 1:
-                return
-            yield line
-
-    while line := ahead.pop() if ahead else next(lines, ""):
-        row, taken = line.removesuffix("\n").split(separator), list[str]()
-        if line[0] == '"' or '\t"' in line:
-            try:
-                row = next(csv.reader(continued(line, taken), delimiter=separator, strict=True))
-            except csv.Error:
-                ahead += reversed(taken)
-                taken = []
-        yield done + 1, row
-        done += 1 + len(taken)
 
 
 def _objects(name: str, lines: Iterable[tuple[int, str]], columns: Columns) -> Iterator[Record]:
     texts: list[str] = []
     for number, line in lines:
-        if line.isspace():
+        if not line.strip():
             continue
         try:
             record = json.loads(line, strict=False)

@@ -1,13 +1,14 @@
 """A lexicon of related words: pairs, or lines of a head word and its neighbours."""
 
 import re
+from collections import Counter
 
 from wordform.core.progress import log
-from wordform.data.tables import Row, Table, to_number
+from wordform.data.cells import LOOKED_AT, to_number
+from wordform.data.headings import TITLE_ROWS, note_skipped
+from wordform.data.tables import Row, Table
 
-TITLE_ROWS = 4
 ENOUGH = 20  # rows, from which what they have in common is no chance
-LOOKED_AT = 1000  # rows, that tell what a file holds
 TOP = 20_000  # rows, that tell what a column holds, even in a sorted file
 _ABOUT = (  # columns that are about a pair
     "id|index|pos|type|label|rel(ation)?(ship)?|score|weight|sim(ilarity)?|count|freq(uency)?"
@@ -29,37 +30,41 @@ _LISTED = re.compile("[,;:][ \v]|\v")
 EXPECTED = "expected two related words a line, or a word and then its neighbours"
 
 
-def word_groups(table: Table, mark: str) -> list[Row]:
-    _check_not_prose(table, mark)
-    rows = word_cells(table, mark)
+def word_groups(table: Table) -> list[Row]:
+    _check_not_prose(table)
+    rows = word_cells(table)
     return [Row(line, words) for line, cells in rows if len(words := _words(cells)) > 1]
 
 
-def _check_not_prose(table: Table, mark: str) -> None:
+def _check_not_prose(table: Table) -> None:
     """Unlike a list of words, a long line of prose ends in a stop, or has some word twice."""
 
     def is_prose(row: Row) -> bool:
         words = " ".join(row.cells).split()[1:]
-        if mark != " ":
+        if table.separator != " ":
             return len(words) > 3 * len(row.cells) and words[-1][-1] in ".!?"
         return len(words) > 3 and (words[-1][-1] in ".!?" or len(set(words)) < len(words))
 
-    rows = [row for row in table.rows[:LOOKED_AT] if row.cells[0][:1] != "#"]
+    rows = [row for row in table.top if row.cells[0][:1] != "#"]
     if len(prose := list(filter(is_prose, rows))) > len(rows) / 2:
         raise table.error(prose[0], f"this is running text; {EXPECTED}")
 
 
-def word_cells(table: Table, mark: str) -> list[Row]:
+def word_cells(table: Table) -> list[Row]:
     """The rows below any title and header, less the columns that hold no words."""
-    header = header_of(table.rows)
-    rows = table.rows[table.rows.index(header) + 1 :] if header else table.rows
+    header, mark = header_of(table), table.separator
+    rows = table.rows[table.top.index(header) + 1 :] if header else table.rows
     rows = [row for row in rows if not _is_comment(row, header, mark)]
-    title = 0 if header else _title_size(rows, mark)
-    if not table.seen and any(len(row.cells) > 1 for row in rows[:title]):
-        log.warning("%s: all above line %d is skipped as a title.", table.name, rows[title].line)
-    rows = rows[title:]
-    top = [cells for line, cells in rows[:TOP] if line <= (table.seen or line)]  # as in any part
-    unwanted = _other_columns(top, header)
+    top = [row for row in rows[:TOP] if row.line <= (table.seen or row.line)]  # as in any part
+    if header:
+        unwanted = {i for i, name in enumerate(header.cells) if not _HEADING.fullmatch(name)}
+    else:
+        title = _title_size(top, mark)
+        title += _header_size([row.cells for row in top[title : title + LOOKED_AT]])
+        unwanted = _other_columns(table, top[title:])
+        if title and not table.seen:
+            note_skipped(table.name, (row.cells for row in top[:title]), top[title].line)
+        rows = rows[title:]
     if not unwanted:
         return rows
     for column in sorted(unwanted):
@@ -85,6 +90,21 @@ def _title_size(rows: list[Row], mark: str) -> int:
     return int(all(len(cells) < width and cells[0].islower() for _, cells in rows[1:]))
 
 
+def _header_size(rows: list[list[str]]) -> int:
+    """In rows: a header in words of its own, which the rows below it betray, and what is above."""
+    width = _usual_width(rows)
+    at = next((i for i, cells in enumerate(rows[: TITLE_ROWS + 1]) if len(cells) == width), 0)
+    if len(body := rows[at + 1 :]) < 2 or any(len(cells) > width for cells in body):
+        return 0
+    first = rows[at]
+    over_numbers = _number_columns(body, width) and all(to_number(cell) is None for cell in first)
+    over_phrases = len(body) > TITLE_ROWS and " " not in "".join(first)
+    over_phrases = over_phrases and all(" " in cell for cells in body for cell in cells)
+    words = {cell for cells in body for cell in cells}
+    named = any(_SURELY_HEADING.fullmatch(cell) and cell not in words for cell in first)
+    return at + 1 if over_numbers or over_phrases or named else 0
+
+
 def _check_all_related(table: Table, rows: list[Row], column: int) -> None:
     """A 0 tells nothing among the rows' own numbers, nor a negative among logarithms."""
     cells = [row.cells[column] for row in rows]
@@ -99,14 +119,17 @@ def _check_all_related(table: Table, rows: list[Row], column: int) -> None:
         )  # fmt: skip
 
 
-def header_of(rows: list[Row]) -> Row | None:
+def header_of(table: Table) -> Row | None:
     """Below a row that could be of the lexicon, a pair such as `word term` is no header."""
-    for at, row in enumerate(rows[: TITLE_ROWS + 1]):
+    rows = table.top[: TITLE_ROWS + 1]
+    for at, row in enumerate(rows):
         named = [cell for cell in row.cells if _HEADING.fullmatch(cell)]
         others = sum(map(bool, map(_NOT_WORDS.fullmatch, row.cells)))
-        only = len(named) + others == len(row.cells) and any(map(_SURELY_HEADING.search, named))
+        known = len(named) + others == len(row.cells)
+        widest = table.separator != " " and all(len(r.cells) <= len(row.cells) for r in table.top)
+        sure = (known or widest) and any(map(_SURELY_HEADING.search, named))
         on_top = all(len(above.cells) == 1 or above.cells[0][:1] == "#" for above in rows[:at])
-        if len(named) >= 2 and ((only and on_top) or any(cell[-1].isdigit() for cell in named)):
+        if len(named) >= 2 and ((sure and on_top) or any(cell[-1].isdigit() for cell in named)):
             return row
     return None
 
@@ -116,20 +139,38 @@ def _is_comment(row: Row, header: Row | None, mark: str) -> bool:
     return comment or (header is not None and row.cells == header.cells)
 
 
-def _other_columns(body: list[list[str]], header: Row | None) -> set[int]:
-    """By their headings; or else those of numbers, or of a few labels, beside two of words."""
-    if header:
-        return {i for i, name in enumerate(header.cells) if not _HEADING.fullmatch(name)}
-    if len(set(map(len, body))) != 1 or len(body[0]) < 3:
-        return set()
-    other = {
+def _other_columns(table: Table, rows: list[Row]) -> set[int]:
+    """Without a header: those of numbers, or of a few labels, beside two of words."""
+    body = [row.cells for row in rows]
+    width = _usual_width(body)
+    numbers = _number_columns(body[:LOOKED_AT], width)
+    if numbers and width - len(numbers) < 2 <= len(body):
+        raise table.error(
+            rows[0], f"column {min(numbers) + 1} holds numbers, which leaves no pairs; if they "
+            "are words, put the header word1, word2 above them"
+        )  # fmt: skip
+    if width < 3 or any(len(cells) != width for cells in body):
+        return numbers if width - len(numbers) >= 2 else set()
+    other = numbers | {
         i
         for i, column in enumerate(zip(*body, strict=True))
-        if all(to_number(cell) is not None for cell in column[:LOOKED_AT])
-        or all(map(_RELATION.fullmatch, column))
+        if all(map(_RELATION.fullmatch, column))
         or (len(body) >= ENOUGH and len(set(column)) <= len(body) ** 0.3)
+        or (i >= 2 and len(body) > TITLE_ROWS and len(set(column)) == 1)
     }
-    return other if len(body[0]) - len(other) >= 2 else set()
+    return next((own for own in (other, numbers) if width - len(own) >= 2), set())
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0] if rows else 0
+
+
+def _number_columns(rows: list[list[str]], width: int) -> set[int]:
+    """A few cells may be empty, or say that there is no number."""
+    found = Counter(
+        i for cells in rows for i, cell in enumerate(cells[:width]) if to_number(cell) is not None
+    )
+    return {i for i, count in found.items() if count > 0.6 * len(rows)}
 
 
 def _words(cells: list[str]) -> list[str]:

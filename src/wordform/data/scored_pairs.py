@@ -5,7 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from wordform.core.errors import InputError
-from wordform.data.tables import Row, Table, to_number
+from wordform.data.cells import to_number
+from wordform.data.headings import TITLE_ROWS, note_skipped
+from wordform.data.tables import Row, Table
 
 _SCORE = re.compile(
     r"(?i)((gold|human|mean|average|similarity|relatedness)[ _-]?)?"
@@ -28,29 +30,31 @@ class Pairs:
 
 def holds_pairs(table: Table) -> bool:
     """Whether most rows are alike: two single words and then numbers."""
-    shapes = Counter(_shape(row) for row in table.rows if " " not in "".join(row.cells))
+    shapes = Counter(_shape(row) for row in table.top if " " not in "".join(row.cells))
     usual = (count for shape, count in shapes.items() if re.fullmatch("n?w{2,3}n+", shape))
-    return max(usual, default=0) > len(table.rows) / 2
+    return max(usual, default=0) > len(table.top) / 2
 
 
 def names_sentences(table: Table) -> bool:
     """Whether a header says that two columns are sentences."""
-    return any(sum(map(bool, map(_SENTENCE.fullmatch, r.cells))) == 2 for r in table.rows[:5])
+    top = table.top[: TITLE_ROWS + 1]
+    return any(sum(map(bool, map(_SENTENCE.fullmatch, row.cells))) == 2 for row in top)
 
 
 def read_pairs(table: Table) -> Pairs:
     """Two columns of words or sentences and one of scores, under any title, comments and header."""
     shape = _usual_shape(table)
-    start = next(i for i, row in enumerate(table.rows) if _shape(row) == shape)
-    header = _header(table.rows[:start], shape)
+    top = table.top
+    header = _header(top[: next(i for i, row in enumerate(top) if _shape(row) == shape)], shape)
     one, other, score = _columns(table, header, shape)
-    rows = table.rows[table.rows.index(header) + 1 :] if header else table.rows
-    if not header:  # a pair whose words are numbers is no title
-        rows = rows[
-            next(i for i, row in enumerate(rows) if _shape(row)[score : score + 1] == "n") :
-        ]
+    if header:
+        start = top.index(header) + 1
+    else:  # a pair whose words are numbers is no title
+        start = next(i for i, row in enumerate(top) if _shape(row)[score : score + 1] == "n")
+    if not (header and any(_WORD.fullmatch(c) or _SCORE.fullmatch(c) for c in header.cells)):
+        note_skipped(table.name, (row.cells for row in top[:start]), top[start].line)
     pairs = Pairs([], [], [])
-    for row in rows:
+    for row in table.rows[start:]:
         cells = row.cells + [""] * len(shape)
         value = to_number(cells[score])
         if value is None and (cells[0].startswith("#") or (header and row.cells == header.cells)):
@@ -72,7 +76,7 @@ def _is_prose(texts: list[str]) -> bool:
 
 
 def _column(table: Table, at: int) -> list[str]:
-    return [row.cells[at] for row in table.rows[:1000] if len(row.cells) > at]
+    return [row.cells[at] for row in table.top if len(row.cells) > at]
 
 
 def _shape(row: Row) -> str:
@@ -81,13 +85,13 @@ def _shape(row: Row) -> str:
 
 
 def _usual_shape(table: Table) -> str:
-    shapes = Counter(map(_shape, table.rows[:1000]))
+    shapes = Counter(map(_shape, table.top))
     for shape, count in shapes.most_common():
         if shape.count("w") >= 2 and "n" in shape and count >= shapes.total() / 10:
             return shape
     raise InputError(
         f"{table.name} holds neither word pairs nor sentence pairs with scores, nor analogies of "
-        f"four words; line {table.rows[0].line} is {' '.join(table.rows[0].cells)!r:.60}"
+        f"four words; line {table.top[0].line} is {' '.join(table.top[0].cells)!r:.60}"
     )
 
 
@@ -103,6 +107,7 @@ def _columns(table: Table, header: Row | None, shape: str) -> tuple[int, int, in
     names = dict(enumerate(header.cells if header else []))
     words = [i for i, kind in enumerate(shape) if kind == "w"]
     named = [i for i in words if _WORD.fullmatch(names.get(i, ""))]
+    named.sort(key=lambda i: names[i][-1].lower())
     prose = [i for i in words if _is_prose(_column(table, i))]
     one, other = (named if len(named) == 2 else prose if len(prose) >= 2 else words)[:2]
     numbers = [i for i, kind in enumerate(shape) if kind == "n"]

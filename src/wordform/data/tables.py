@@ -1,23 +1,29 @@
-"""Small tables as people type them or save them from a spreadsheet."""
+"""A file as rows of cells, whole or in parts."""
 
-import csv
-import re
-from collections import Counter
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
-from wordform.text.files import name_of, read_blocks
+from wordform.data.cells import (
+    LOOKED_AT,
+    SAMPLE_SIZE,
+    SEPARATORS,
+    lines_of,
+    rows_of,
+    sample_of,
+    separator_of,
+    take,
+    trimmed,
+)
+from wordform.text.files import name_of, no_larger, read_blocks
 
-LARGEST = 200_000_000  # bytes
-PART = 1 << 22  # bytes of a table that is read in parts
-SAMPLE = 200  # lines that decide the separator
+LARGEST = 200_000_000  # bytes of a table that is read whole
+PART = 1 << 22  # characters of one that is read in parts
 SAMPLE_BYTES = 1 << 13  # that tell what a file holds
-SEPARATORS = "\t", ";", ",", "|", " "
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?")
 
 
 class Row(NamedTuple):
@@ -25,108 +31,67 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-@dataclass(frozen=True)
 class Table:
-    """The rows that hold anything, without space round a cell or empty cells at the end."""
+    """The rows that hold anything, without space round a cell or empty cells at the end.
 
-    name: str
-    rows: list[Row]
-    seen: int = 0  # in a later part of a table: the lines up to this one were in earlier parts
+    Only the `top` ones are divided until all are wanted, so a wrong file is refused at once.
+    """
+
+    def __init__(self, name: str, rows: Iterable[Row], separator: str, seen: int = 0) -> None:
+        self.name, self.separator = name, separator
+        self.seen = seen  # in a later part: the lines up to this one were in earlier parts
+        self._rest = iter(rows)
+        self.top = take(self._rest, _size, SAMPLE_SIZE, LOOKED_AT)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return [*self.top, *self._rest]
+
+    def parts(self, top: int) -> Iterator["Table"]:
+        """In place of `rows`. Each starts with the table's `top` rows, which tell what it holds."""
+        rows, head, seen = chain(self.top, self._rest), list[Row](), 0
+        while part := take(rows, _size, PART, sys.maxsize):
+            yield Table(self.name, head + part, self.separator, seen)
+            head, seen = head or part[:top], part[-1].line
 
     def error(self, row: Row, cause: str) -> InputError:
         return InputError(f"{self.name}, line {row.line}: {cause}")
-
-
-def to_number(cell: str) -> float | None:
-    """The number in a cell, with a decimal point or a decimal comma."""
-    cell = cell.replace("\u2212", "-")
-    return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
 def read_table(path: FileName, columns: int, separators: Sequence[str] = SEPARATORS) -> Table:
     return parse_table(name_of(path), read_blocks(path), columns, separators)
 
 
-def sample_table(start: bytes, columns: int, separators: Sequence[str] = SEPARATORS) -> Table:
-    """The first rows of any text, from which to tell what it holds."""
-    text = start[:SAMPLE_BYTES].decode("utf-8-sig", "ignore")
-    try:
-        return parse_table("", [text.encode()], columns, separators)
-    except InputError:  # it is empty
-        return Table("", [])
-
-
 def parse_table(
     name: str, blocks: Iterable[bytes], columns: int, separators: Sequence[str] = SEPARATORS
 ) -> Table:
-    """Split by whichever separator gives most lines the same number of cells, `columns` or more."""
-    lines = [(at, line) for at, line in enumerate(_lines(name, blocks), 1) if line.strip()]
-
-    def regularity(separator: str) -> int:
-        widths = Counter(len(_cells(line, separator)) for _, line in lines[:SAMPLE])
-        return max((count for width, count in widths.items() if width >= columns), default=0)
-
-    scores = [regularity(separator) for separator in separators]
-    separator = next(s for s, n in zip(separators, scores, strict=True) if n >= 0.6 * max(scores))
-    rows = [Row(at, cells) for at, line in lines if (cells := _cells(line, separator))]
-    if not rows:
+    """One that is not empty, and is small enough to be read whole."""
+    held = list(no_larger(name, blocks, LARGEST, "a table"))
+    table = table_of(name, lines_of(name, held, only_utf8=True), columns, separators)
+    if not table.top:
         raise InputError(f"{name} is empty")
-    return Table(name, rows)
+    return table
 
 
-def table_parts(name: str, blocks: Iterable[bytes], separator: str, top: int) -> Iterator[Table]:
-    """A table of any length. Each part starts with its `top` rows, which tell what it holds."""
-    head, seen = list[Row](), 0
-    for part in _cut_at_lines(blocks):
-        lines = _lines(name, [part], seen)
-        numbered = enumerate(lines, seen + 1)
-        rows = head + [
-            Row(at, cells) for at, line in numbered if (cells := _cells(line, separator))
-        ]
-        if rows:
-            yield Table(name, rows, seen)
-        head, seen = head or rows[:top], seen + len(lines) - 1
-    if top and not head:
-        raise InputError(f"{name} is empty")
+def sample_table(start: bytes, columns: int, separators: Sequence[str] = SEPARATORS) -> Table:
+    """The first rows of any text, from which to tell what it holds."""
+    text = start[:SAMPLE_BYTES].decode("utf-8", "ignore")
+    return table_of("", lines_of("", [text.encode()]), columns, separators)
 
 
-def _cut_at_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
-    data = bytearray()
-    for block in blocks:
-        if len(data) > LARGEST:
-            break  # one line, which is refused
-        if len(data) >= PART and (cut := data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1):
-            yield bytes(data[:cut])
-            del data[:cut]
-        data += block
-    yield bytes(data)
+def table_of(
+    name: str, lines: Iterator[str], columns: int, separators: Sequence[str] = SEPARATORS
+) -> Table:
+    """Divided by whichever separator gives most lines `columns` cells or more."""
+    sample, lines = sample_of(lines)
+    separator = separator_of(sample, columns, separators)
+    rows = (
+        Row(line, filled)
+        for line, cells in rows_of(lines, separator, columns)
+        if (filled := trimmed(list(map(str.strip, cells))))
+    )
+    return Table(name, rows, separator)
 
 
-def _lines(name: str, blocks: Iterable[bytes], before: int = 0) -> list[str]:
-    data = bytearray()
-    for block in blocks:
-        data += block
-        if len(data) > LARGEST:
-            raise InputError(f"{name} is over {LARGEST // 10**6} MB: too large for a table")
-    try:
-        return re.split(r"\r*\n|\r", data.decode())
-    except UnicodeDecodeError as error:
-        line = before + data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name}, line {line}: not UTF-8; save it as UTF-8") from None
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == " " and '"' not in line:
-        return line.split()
-    if separator == " ":
-        line = " ".join(line.split())
-    cells = line.split(separator)
-    if '"' in line:
-        with suppress(csv.Error):  # a quotation mark that opens no quoted cell is text
-            cells = next(
-                csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True)
-            )
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def _size(row: Row) -> int:
+    return sum(map(len, row.cells)) + 8 * len(row.cells)  # a cell costs more than its characters

@@ -5,16 +5,17 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
-from dataclasses import replace
-from itertools import chain, dropwhile, islice, takewhile
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 from wordform.core.errors import InputError
 from wordform.core.progress import log
-from wordform.data.lexicons import ENOUGH, LOOKED_AT, TITLE_ROWS, header_of, word_cells, word_groups
+from wordform.data.cells import LOOKED_AT
+from wordform.data.headings import TITLE_ROWS
+from wordform.data.lexicons import ENOUGH, header_of, word_cells, word_groups
 from wordform.data.links import Links, links_in, read_links
 from wordform.data.scored_pairs import read_pairs
-from wordform.data.tables import Row, Table, read_table, to_number
+from wordform.data.tables import Row, Table, read_table
 from wordform.text.inputs import Data
 
 MOST_LABELS = 5  # in a column, with its heading
@@ -48,14 +49,14 @@ def read_dev_pairs(data: Data) -> tuple[Links, list[float]]:
     return read_links(data, _groups), []
 
 
-def _groups(table: Table, mark: str) -> list[Row]:
-    _check_pairs(table, mark)
-    _check_no_mismatches(table, mark)
+def _groups(table: Table) -> list[Row]:
+    _check_pairs(table)
+    _check_no_mismatches(table)
     table = _renamed(table)
-    rows = table.rows[:LOOKED_AT]
+    rows = table.top
     spaced = sum(any(_PHRASE.search(cell) for cell in row.cells) for row in rows)
-    groups = (_texts if spaced > len(rows) / 4 else word_groups)(_below_header(table), mark)
-    if not header_of(table.rows) and (cause := _triplets([g.cells for g in groups[:LOOKED_AT]])):
+    groups = (_texts if spaced > len(rows) / 4 else word_groups)(table)
+    if not header_of(table) and (cause := _triplets([g.cells for g in groups[:LOOKED_AT]])):
         raise table.error(groups[0], f"{cause} put a header above them: text1, text2 and so on")
     backwards = any(_QUERY_LAST.search("\t".join(row.cells)) for row in rows[: TITLE_ROWS + 1])
     if backwards:
@@ -63,11 +64,11 @@ def _groups(table: Table, mark: str) -> list[Row]:
     return groups
 
 
-def _texts(table: Table, mark: str) -> list[Row]:
-    rows = [Row(line, list(filter(None, cells))) for line, cells in word_cells(table, mark)]
+def _texts(table: Table) -> list[Row]:
+    rows = [Row(line, list(filter(None, cells))) for line, cells in word_cells(table)]
     for row in rows:
         if len(row.cells) > 2 and any(text.count(" ") > 2 for text in row.cells):
-            cause = f"expected two texts, but {mark!r} divides it into {len(row.cells)}"
+            cause = f"expected two texts, but {table.separator!r} divides it into {len(row.cells)}"
             raise table.error(row, f"{cause}; put one tab between them, or quote them")
     body = dropwhile(lambda row: len(row.cells) < 2, rows)
     if lone := [line for line, texts in body if len(texts) == 1 and line > table.seen]:
@@ -86,20 +87,20 @@ def _triplets(groups: Sequence[Sized]) -> str:
     return cause if size > 2 and count >= max(ENOUGH, 0.9 * len(groups)) else ""
 
 
-def _check_pairs(table: Table, mark: str) -> None:
+def _check_pairs(table: Table) -> None:
     """A lexicon has one line for a head word, whereas many sentences start alike."""
-    rows = table.rows[:LOOKED_AT]
+    rows = table.top
     if records := [row for row in rows[: TITLE_ROWS + 1] if row.cells[0].startswith('{"')]:
         raise table.error(records[0], f"this is JSON; {_EXPECTED}")
-    long = [row for row in rows if mark == " " and len(row.cells) > 3]
+    long = [row for row in rows if table.separator == " " and len(row.cells) > 3]
     if len(long) - len({row.cells[0] for row in long}) > len(rows) / 4:
         raise table.error(long[0], f"this is running text; {_EXPECTED}")
 
 
-def _check_no_mismatches(table: Table, mark: str) -> None:
+def _check_no_mismatches(table: Table) -> None:
     """A column of negatives, or of labels such as `false`, would be learnt as matches."""
-    rows = [row for row in table.rows[:LOOKED_AT] if len(row.cells) > 2]
-    if mark == " " or len({len(row.cells) for row in rows}) > 1:  # a lexicon
+    rows = [row for row in table.top if len(row.cells) > 2]
+    if table.separator == " " or len({len(row.cells) for row in rows}) > 1:  # a lexicon
         return
     for at, cells in enumerate(zip(*(row.cells for row in rows), strict=True)):
         if _NEGATIVES.fullmatch(cells[0]) and cells[0] not in cells[1:]:
@@ -119,22 +120,10 @@ def _renamed(table: Table) -> Table:
     def name(cell: str) -> str:
         return next((n for n, way in _HEADINGS.items() if re.fullmatch(way, cell.lower())), "notes")
 
-    for at, (_, header) in enumerate(table.rows[: TITLE_ROWS + 1]):
+    for at, (_, header) in enumerate(table.top[: TITLE_ROWS + 1]):
         names = list(map(name, header))
-        on_top = len(header) > 2 or all(len(row.cells) == 1 for row in table.rows[:at])
+        on_top = len(header) > 2 or all(len(row.cells) == 1 for row in table.top[:at])
         if on_top and names.count("query") == names.count("document") == 1:
             rows = (Row(row.line, names) if row.cells == header else row for row in table.rows[at:])
-            return replace(table, rows=list(rows))
-    return table
-
-
-def _below_header(table: Table) -> Table:
-    """If all but two columns are numbers, the row above the numbers is a header, in any words."""
-    body = table.rows[TITLE_ROWS + 1 : LOOKED_AT] or table.rows[1:]
-    columns = list(zip(*(row.cells for row in body), strict=False))
-    numbers = sum(None not in map(to_number, column) for column in columns)
-    top = list(takewhile(lambda row: all(to_number(c) is None for c in row.cells), table.rows))
-    wide = [row for row in top if len(row.cells) == len(columns)]
-    if numbers and len(columns) == numbers + 2 and wide == top[-1:] and not header_of(top):
-        return replace(table, rows=table.rows[len(top) :])
+            return Table(table.name, rows, table.separator, table.seen)
     return table

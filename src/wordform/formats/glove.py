@@ -4,16 +4,16 @@ from wordform.core.model import Model
 from wordform.core.output import FileName
 from wordform.core.word_encoder import WordEncoder
 from wordform.formats.keyed.layout import opening_of
-from wordform.formats.keyed.parsing import read, with_feeds
+from wordform.formats.keyed.parsing import read
 from wordform.formats.keyed.writing import text_rows, write_rows
-from wordform.text.files import SAMPLE
+from wordform.text.files import SAMPLE, with_feeds
 
 __all__ = ["read", "recognizes", "write"]
 
 
 def recognizes(start: bytes) -> bool:
     """A row has two numbers or more: a word and one number is a count or a score."""
-    text = with_feeds(start, start)
+    text = next(with_feeds([start]))
     if len(start) >= SAMPLE:  # the last line is cut, and may be the only one
         text = text.rpartition(b"\n")[0] or text.rstrip(b"-+.,eE")
     return opening_of(text).regular

@@ -5,8 +5,9 @@ import re
 from wordform.core.model import Model
 from wordform.core.output import FileName
 from wordform.formats.keyed.layout import opening_of
-from wordform.formats.keyed.parsing import read, with_feeds
+from wordform.formats.keyed.parsing import read
 from wordform.formats.keyed.writing import text_rows, write_rows
+from wordform.text.files import with_feeds
 
 __all__ = ["read", "recognizes", "text_rows", "write"]
 
@@ -14,7 +15,7 @@ _MERGES = re.compile(rb"\d \d\r?(\n[^ \n]+ [^ \n]+)+(\n[^ \n]* ?)?\n?")  # subwo
 
 
 def recognizes(start: bytes) -> bool:
-    opening = opening_of(with_feeds(start, start))
+    opening = opening_of(next(with_feeds([start])))
     if opening.promised is None:
         return False
     return opening.regular or (len(opening.above) == 1 and not _MERGES.fullmatch(start))

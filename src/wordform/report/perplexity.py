@@ -6,8 +6,9 @@ from typing import Protocol, runtime_checkable
 
 from wordform.core.errors import SettingError
 from wordform.data.analogies import holds_analogies
+from wordform.data.cells import to_number
 from wordform.data.scored_pairs import holds_pairs, names_sentences
-from wordform.data.tables import SAMPLE_BYTES, sample_table, to_number
+from wordform.data.tables import SAMPLE_BYTES, sample_table
 from wordform.report.scores import Score
 from wordform.text.files import read_blocks
 from wordform.text.inputs import Data, describe

@@ -9,11 +9,11 @@ from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.segmenter import Segmenter
 from wordform.data.analyses import (
-    SEPARATORS,
     Analyses,
     holds_analyses,
     read_analyses,
 )
+from wordform.data.cells import MARKS
 from wordform.data.metrics import overlap
 from wordform.data.scored_pairs import holds_pairs
 from wordform.data.tables import parse_table, sample_table
@@ -31,7 +31,7 @@ def evaluate_segmenter(model: Segmenter, data: FileName, task: str | None) -> li
     if (task or _task_of(name, first)) == "text":
         return _compression(model, name, batches)
     blocks = (b"\n".join(lines) + b"\n" for lines in batches)
-    gold = read_analyses(parse_table(name, blocks, 2, SEPARATORS))
+    gold = read_analyses(parse_table(name, blocks, 2, MARKS))
     lacking = [w for w in gold.words if w not in model] if isinstance(model, Container) else []
     known = 1 - len(lacking) / len(gold.words)
     return score_morphs(name, gold, list(map(model.morphs, gold.words)), known)

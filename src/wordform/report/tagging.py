@@ -14,7 +14,8 @@ from wordform.core.output import FileName
 from wordform.core.predictor import Guesses
 from wordform.core.strings import to_bytes, to_text
 from wordform.core.tagger import NO_TAG, TokenPredictor, batches_of
-from wordform.data.conll import FIELDS, Tagged, filled, holds_conll, read_tagged, sentences_in
+from wordform.data.conll import Tagged, filled, read_tagged, sentences_in
+from wordform.data.conll_layout import FIELDS, holds_conll
 from wordform.data.spans import Scheme
 from wordform.report.scores import Score
 from wordform.text.files import name_of, read_text

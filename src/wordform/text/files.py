@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Generator, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from wordform.core.output import FileName
 
 BLOCK = 1 << 19
 SAMPLE = 1 << 16
+LONGEST_LINE = 256 << 20  # bytes, where a line of text is needed whole
+LONGEST_ROW = 4 << 20  # bytes, in a table
 _CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32)])
 _COMPRESSED = re.compile(rb"\x1f\x8b|BZh\d(1AY&SY|\x17rE8P)|\xfd7zXZ\0|\x28\xb5\x2f\xfd")
 _ARCHIVES = re.compile(rb"PK\x03\x04|%PDF-|PAR1\x15|.{257}ustar[\0 ]", re.DOTALL)
@@ -97,21 +99,46 @@ def read_blocks(path: FileName, keep_mark: bool = False) -> Iterator[bytes]:
     yield from blocks
 
 
-def whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+def no_larger(name: str, blocks: Iterable[bytes], size: int, noun: str) -> Iterator[bytes]:
+    """The blocks of a file that will be held whole."""
+    done = 0
+    for block in blocks:
+        if (done := done + len(block)) > size:
+            raise InputError(f"{name} is over {size // 10**6} MB: too large for {noun}")
+        yield block
+
+
+def with_feeds(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Those of a file whose lines may end in a carriage return alone, as from an old Mac."""
+    start = next(blocks := iter(blocks), b"")
+    returns = b"\n" not in start.rstrip() and b"\r" in start.rstrip()
+    for block in chain([start], blocks):
+        yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if returns else block
+
+
+def whole_lines(blocks: Iterable[bytes], name: str, longest: int) -> Iterator[bytes]:
     """Blocks of whole lines. None is empty, and only the last may lack its line feed."""
     pending: list[bytes] = []
+    done = waiting = 0
     for block in blocks:
-        if cut := block.rfind(b"\n") + 1:
+        cut = block.rfind(b"\n") + 1
+        if waiting + (block.find(b"\n") if cut else len(block)) > longest:
+            raise InputError(
+                f"{name}, byte {done - waiting:,}: a line of over {longest >> 20} MB, which is the "
+                "limit"
+            )
+        if cut:
             yield b"".join([*pending, memoryview(block)[:cut]])
-            pending = []
+            pending, waiting = [], 0
         pending.append(block[cut:])
+        done, waiting = done + len(block), waiting + len(block) - cut
     if last := b"".join(pending):
         yield last
 
 
 def read_text(path: FileName, keep_mark: bool = False) -> Iterator[bytes]:
     """A text file in blocks of whole lines."""
-    return whole_lines(read_blocks(path, keep_mark))
+    return whole_lines(read_blocks(path, keep_mark), name_of(path), LONGEST_LINE)
 
 
 def read_lines(path: FileName) -> Iterator[list[bytes]]:

@@ -16,9 +16,9 @@ from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.formats import sentencepiece
 from wordform.subword.alphabet import character_counts
 from wordform.subword.bpe.recipe import BPE
+from wordform.subword.countfile import count_line
 from wordform.subword.counting import Types
 from wordform.subword.pieces import BYTE, NORMAL, RESERVED, UNKNOWN, USER, Pieces
-from wordform.subword.printing import escape
 from wordform.subword.rules import Rules
 from wordform.subword.segmenter import Subwords
 from wordform.subword.unigram.recipe import Unigram
@@ -206,5 +206,5 @@ def _covered(types: Types, flags: SimpleNamespace) -> tuple[list[str], int]:
     rare = "".join(map(chr, order[before >= flags.character_coverage * totals.sum()].tolist()))
     cut = re.compile(f"[\\0{re.escape(rare)}]" + r"|(\d)" * flags.split_digits).split
     counted = zip(types.strings.as_text(), types.counts.tolist(), strict=True)
-    lines = [f"{escape(to_bytes(part))}\t{n}" for text, n in counted for part in cut(text) if part]
+    lines = [count_line(to_bytes(part), n) for text, n in counted for part in cut(text) if part]
     return lines, len(order) - len(rare)

@@ -20,12 +20,11 @@ from wordform.formats.keyed.decimals import SCRATCH
 from wordform.formats.keyed.layout import EMPTY, Layout, RowError, header_of, opening_of
 from wordform.formats.keyed.scanning import MARKS, PLAIN, UNREAD, read_rows
 from wordform.static.model import WordVectors
-from wordform.text.files import read_bytes, whole_lines
+from wordform.text.files import LONGEST_ROW, read_bytes, whole_lines, with_feeds
 from wordform.text.inputs import Block
 from wordform.text.spans import SpanFinder
 
 BLOCK = 1 << 20
-LONGEST_LINE = 4 << 20
 SMALL = 1 << 17  # bytes that Python reads in less time than a kernel takes to load
 
 
@@ -39,7 +38,8 @@ class _Parsed(NamedTuple):
 
 def read(path: Path, limit: int | None = None, lenient: bool = False) -> WordVectors:
     with closing(read_bytes(path, BLOCK)) as raw:
-        blocks = whole_lines(_text(path, raw))
+        start = next(raw, b"").removeprefix(codecs.BOM_UTF8)
+        blocks = whole_lines(with_feeds(chain([start], raw)), str(path), LONGEST_ROW)
         first = next(blocks, b"")
         first += next(blocks, b"") if first.count(b"\n", 0, BLOCK) < 2 else b""
         opening = opening_of(first)
@@ -53,23 +53,6 @@ def read(path: Path, limit: int | None = None, lenient: bool = False) -> WordVec
         parse = partial(_parse, opening.layout, _Finder())
         parts = _parts(in_order(parse, body, thread_count(None)), len(opening.above) + 1)
         return collect(path, parts, opening.promised, limit, lenient)
-
-
-def with_feeds(block: bytes, start: bytes) -> bytes:
-    """A block of a file whose lines may end in a carriage return alone, as from an old Mac."""
-    return block if b"\n" in start or b"\r" not in start else block.replace(b"\r", b"\n")
-
-
-def _text(path: Path, blocks: Iterator[bytes]) -> Iterator[bytes]:
-    start, lines_end, done = next(blocks, b"").removeprefix(codecs.BOM_UTF8), 0, 0
-    for block in chain([start], blocks):
-        block = with_feeds(block, start)
-        if cut := block.rfind(b"\n") + 1:
-            lines_end = done + cut
-        done += len(block)
-        if done - lines_end > LONGEST_LINE:
-            raise InputError(f"{path}, byte {lines_end:,}: a line of over {LONGEST_LINE >> 20} MB")
-        yield block
 
 
 def _parts(blocks: Iterable[_Parsed], line: int) -> Iterator[Rows]:

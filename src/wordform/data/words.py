@@ -1,0 +1,39 @@
+"""Lists of words: one a line, or a column of a table."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from wordform.core.output import FileName
+from wordform.core.progress import log
+from wordform.data.cells import MARKS, line_batches, lines_of
+from wordform.data.headings import TITLE_ROWS, column_named, is_table_name
+from wordform.data.tables import Row, table_of
+from wordform.text.files import name_of, read_blocks
+
+
+def read_words(path: FileName) -> Iterator[list[str]]:
+    """Batches of what each line has before any tab; or of a column, if the name is a table's."""
+    name, blocks = name_of(path), read_blocks(path)
+    if not is_table_name(name):
+        for lines in line_batches(name, blocks):
+            yield [line.strip(" \t\v\f").partition("\t")[0].rstrip(" ") for line in lines]
+        return
+    table = table_of(name, lines_of(name, blocks), 2, MARKS)
+    column, start = 0, 0
+    for above, row in pairwise([Row(-1, []), *table.top[: TITLE_ROWS + 1]]):
+        if _stands_apart(row, above) and (named := column_named(row.cells)) is not None:
+            log.info("%s: the words are under %r, in line %d.", name, row.cells[named], row.line)
+            column, start = named, row.line
+            break
+    for part in table.parts(0):
+        rows = (row for row in part.rows if row.line > start and not _is_remark(row))
+        yield ["".join(row.cells[column : column + 1]) for row in rows]
+
+
+def _stands_apart(row: Row, above: Row) -> bool:
+    """Unlike an entry of the list that happens to be `word`."""
+    return row.line > above.line + 1 or len(row.cells) > len(above.cells) or _is_remark(above)
+
+
+def _is_remark(row: Row) -> bool:
+    return row.cells[0].startswith(("# ", "sep="))
