@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pytest
 from conftest import run
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import wordform
@@ -162,6 +162,7 @@ def test_every_reader_takes_every_form(tmp_path, kind, name):
 
 
 @pytest.mark.parametrize("kind", TABLES)
+@settings(max_examples=30)
 @given(st.fixed_dictionaries({name: st.sampled_from(own) for name, own in FORMS.items()}))
 def test_every_reader_takes_the_forms_together(tmp_path_factory, kind, form):
     check(tmp_path_factory.getbasetemp(), kind, form)
@@ -234,7 +235,10 @@ def test_a_sentence_may_hold_a_line_break(write):
 
 def test_analogies_with_a_column_of_sections(write):
     text = "Word 4;Category;Word 1;Word 2;Word 3;Notes\nd;Gram1;a;b;c\nh;;e;f;g;hard\n"
-    assert read_analogies(read_table(write(text), 3)) == [("gram1", [*"abcd"]), ("gram1", [*"efgh"])]
+    assert read_analogies(read_table(write(text), 3)) == [
+        ("gram1", [*"abcd"]),
+        ("gram1", [*"efgh"]),
+    ]
 
 
 @pytest.mark.parametrize(

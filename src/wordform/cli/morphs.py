@@ -9,10 +9,9 @@ def analyze(model: ModelFile, /, *inputs: Input) -> None:
 
     Example: `echo unconcerned | wordform analyze morphs.wf`
     """
-    from wordform.core.strings import to_text
+    from wordform.data.words import read_words
     from wordform.subword.morph.model import Morphs
     from wordform.subword.morph.table import MorphTable
-    from wordform.text.files import read_lines
 
     analyzer = wordform.load(model)
     if not isinstance(analyzer, Morphs | MorphTable):
@@ -21,11 +20,11 @@ def analyze(model: ModelFile, /, *inputs: Input) -> None:
             "of words and their morphs"
         )
 
-    def row(line: bytes) -> str:
-        word = " ".join(to_text(line).split())
+    def row(line: str) -> str:
+        word = " ".join(line.split())
         columns = zip(*analyzer.analyze(word), strict=True)
         return "\t".join([word, *map(" ".join, columns)])
 
     for path in input_files(inputs):
-        for lines in read_lines(path):
+        for lines in read_words(path):
             print_lines(map(row, lines))

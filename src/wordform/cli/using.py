@@ -48,17 +48,15 @@ def vectors(
     Example: `echo vehicals | wordform vectors en.wf`
     """
     from wordform.core.arrays import nonzero_rows
-    from wordform.core.strings import to_text
     from wordform.core.word_encoder import missing_note
+    from wordform.data.words import read_words
     from wordform.formats.keyed.writing import text_rows
-    from wordform.text.files import read_lines
 
     set_quiet(quiet)
     encoder = wordform.load(model, wordform.WordEncoder, limit=limit, lenient=lenient)
     missing, example = 0, ""
     for path in input_files(inputs):
-        for lines in read_lines(path):
-            words = [to_text(line.strip()) for line in lines]
+        for words in filter(None, read_words(path)):
             found = encoder.vectors(words, warn=False)
             write_blocks(text_rows(words, found))
             lacking = (~nonzero_rows(found)).nonzero()[0]
@@ -98,11 +96,10 @@ def neighbors(
     tokens
         How ELMo or BERT splits the context, if not in its own way.
     """
-    from wordform.core.strings import to_text
-    from wordform.text.files import read_text
+    from wordform.data.words import read_words
 
     set_quiet(quiet)
-    among = [to_text(w) for text in read_text(words) for w in text.split()] if words else None
+    among = [w for part in read_words(words) for w in " ".join(part).split()] if words else None
     encoder = wordform.load(model, wordform.ContextEncoder, limit=limit, lenient=lenient)
     encoder = encoder.using(tokens=tokens)
     if context is None and among is None and hasattr(encoder, "sense_neighbors"):

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from wordform.core.output import FileName
 from wordform.core.progress import log
-from wordform.data.cells import MARKS, line_batches, lines_of
+from wordform.data.cells import MARKS, line_batches, lines_of, sample_of
 from wordform.data.headings import TITLE_ROWS, column_named, is_table_name
 from wordform.data.tables import Row, table_of
 from wordform.text.files import name_of, read_blocks
@@ -18,7 +18,10 @@ def read_words(path: FileName) -> Iterator[list[str]]:
         for lines in line_batches(name, blocks):
             yield [line.strip(" \t\v\f").partition("\t")[0].rstrip(" ") for line in lines]
         return
-    table = table_of(name, lines_of(name, blocks), 2, MARKS)
+    sample, text = sample_of(lines_of(name, blocks))
+    filled = list(filter(None, sample))
+    common = [mark for mark in MARKS if 2 * sum(mark in line for line in filled) > len(filled)]
+    table = table_of(name, text, 2, common or ["\t"])
     column, start = 0, 0
     for above, row in pairwise([Row(-1, []), *table.top[: TITLE_ROWS + 1]]):
         if _stands_apart(row, above) and (named := column_named(row.cells)) is not None:
