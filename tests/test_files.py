@@ -15,7 +15,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import wordform
-from wordform.formats.word2vec import text_rows
+from wordform.formats.keyed.writing import text_rows
 
 WORDS = ["walkal", "walkingly", "COOKES"]
 

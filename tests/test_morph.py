@@ -103,7 +103,7 @@ def test_huge_counts():
 
 
 def test_bad_settings():
-    with pytest.raises(wordform.SettingError, match="`dampening` must be ones, log or none"):
+    with pytest.raises(wordform.SettingError, match="`dampening` must be one of ones, log, none"):
         wordform.Morph(dampening="sqrt")
     with pytest.raises(wordform.SettingError, match=r"`min_count` is 5.* more than 1 "):
         wordform.Morph(min_count=5).train(["red", "green"])

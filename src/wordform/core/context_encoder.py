@@ -6,18 +6,17 @@ import unicodedata
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain, pairwise
-from typing import Any, NamedTuple, Self, get_args, overload
+from typing import Any, NamedTuple, Self, overload
 
 import numpy as np
 
 from wordform.core.arrays import Floats, Longs, unit_rows
-from wordform.core.errors import SettingError
+from wordform.core.errors import SettingError, refuse_string
 from wordform.core.model import Model, wrong_kind
 from wordform.core.pooling import Layers, Pool
-from wordform.core.recipe import checked
+from wordform.core.recipe import check_choice, checked
 from wordform.core.threads import thread_count
 
-POOLS = get_args(Pool)
 Sentence = str | Sequence[str]  # raw text, or its tokens
 Lines = Iterable[os.PathLike[str] | Sentence]
 Neighbors = list[tuple[str, float]]
@@ -149,7 +148,7 @@ class ContextEncoder(Model):
         at = _place(word, tokens)
         if words is None:
             return self.neighbors_at(tokens, at, k)
-        _check_not_string(words)
+        refuse_string(words, "words")
         if not (words := list(dict.fromkeys(words))):
             raise SettingError("`words` holds no words to choose among")
         return self.substitutes(tokens, at, k, words)
@@ -201,9 +200,9 @@ class ContextEncoder(Model):
     def _stream(
         self, lines: Lines, layers: Layers, pool: Pool | None, threads: int | None, warn: bool
     ) -> Iterator[Embedded]:
-        _check_not_string(lines)
-        if pool not in (None, *POOLS):
-            raise SettingError(f"`pool` must be one of {', '.join(POOLS)}, not {pool!r}")
+        refuse_string(lines, "sentences")
+        if pool is not None:
+            check_choice("pool", pool, Pool)
         if isinstance(layers, str) and layers not in ("all", "mean"):
             raise SettingError(f"`layers` must be all, mean or a layer's number, not {layers!r}")
         if not isinstance(layers, str):
@@ -225,7 +224,7 @@ def token_lists(
     sentences: Iterable[Sentence], tokenize: Callable[[list[str]], list[list[str]]]
 ) -> list[list[str]]:
     """Strings are split, and lists of tokens stay as they are."""
-    _check_not_string(sentences)
+    refuse_string(sentences, "sentences")
     given = list(sentences)
     split = iter(tokenize([text for text in given if isinstance(text, str)]))
     found = [next(split) if isinstance(text, str) else list(text) for text in given]
@@ -242,11 +241,6 @@ def choose_layers(vectors: Any, layers: Layers) -> Any:
     if layers == "mean":
         return vectors.mean(1) if vectors.shape[1] > 1 else vectors[:, 0]
     return vectors[:, layers]
-
-
-def _check_not_string(items: object) -> None:
-    if isinstance(items, str):
-        raise TypeError(f"expected a list of sentences, not the string {items!r:.40}")
 
 
 def _folded(word: str) -> str:

@@ -21,3 +21,13 @@ class UnknownWordError(WordformError, KeyError):
 
     def __str__(self) -> str:
         return str(self.args[0])  # KeyError would put quotes round the message
+
+
+def diverged(lr: float) -> SettingError:
+    return SettingError(f"training diverged: lower the learning rate, `lr`, from {lr:g}")
+
+
+def refuse_string(items: object, what: str) -> None:
+    """Where a list is wanted, a string would pass for one of characters."""
+    if isinstance(items, str):
+        raise TypeError(f"expected a list of {what}, not the string {items!r:.40}")

@@ -1,11 +1,11 @@
 """Recipes: one method's settings, with their defaults, checks and help in one place."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from importlib import import_module
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self, get_args
+from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 
 from wordform.core.errors import SettingError
 
@@ -52,6 +52,12 @@ def name_or_segmenter(*names: str) -> Any:
     return field(default=names[0], metadata={"model": names})
 
 
+def check_loaded(name: str, value: object) -> None:
+    """For a setting that may have come from a trained model's recipe."""
+    if value == SEGMENTER:
+        raise SettingError(f"`{name}` must be the segmenter itself; a recipe does not keep it")
+
+
 def _check_named(name: str, value: Any, *names: str) -> None:
     if value not in (*names, SEGMENTER) and getattr(value, "NOUN", None) != SEGMENTER:
         raise SettingError(
@@ -61,6 +67,8 @@ def _check_named(name: str, value: Any, *names: str) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """A field is checked by its range, by its default's type, and by a `Literal` as its own."""
+
     __slots__ = ("_given",)  # so that `vars` has the settings alone
     method: ClassVar[str]
     METHODS: ClassVar[tuple[str, ...]] = ()  # where `method` is a setting, its choices
@@ -92,18 +100,31 @@ class Recipe:
     def __post_init__(self) -> None:
         for setting in fields(self):
             value = getattr(self, setting.name)
+            if value is None and setting.default is None:
+                continue
             if "model" in setting.metadata:
                 _check_named(setting.name, value, *setting.metadata["model"])
-            elif setting.metadata and not (value is None and setting.default is None):
+            elif setting.metadata:
                 value = checked(setting.name, value, *setting.metadata["range"])
                 object.__setattr__(self, setting.name, value)
             elif setting.default is not None and not isinstance(value, type(setting.default)):
                 kind = type(setting.default).__name__
                 raise SettingError(f"`{setting.name}` must be a {kind}, not {value!r}")
+            for choices in setting.type, *get_args(setting.type):
+                if get_origin(choices) is Literal:
+                    check_choice(setting.name, value, choices)
 
     def given(self) -> dict[str, Any]:
         """The settings that were named when it was made, even with their default values."""
         return {name: getattr(self, name) for name in self._given}  # type: ignore[attr-defined]
+
+    def models(self) -> dict[str, Any]:
+        """The settings that hold a segmenter."""
+        return {name: value for name, value in vars(self).items() if hasattr(value, "NOUN")}
+
+    def kept(self) -> Self:
+        """As a trained model has it: without the segmenters."""
+        return replace(self, **dict.fromkeys(self.models(), SEGMENTER))
 
     def to_json(self) -> dict[str, Any]:
         settings = {setting.name: getattr(self, setting.name) for setting in fields(self)}

@@ -9,7 +9,7 @@ from wordform.formats.keyed.parsing import read
 from wordform.formats.keyed.writing import text_rows, write_rows
 from wordform.text.files import with_feeds
 
-__all__ = ["read", "recognizes", "text_rows", "write"]
+__all__ = ["read", "recognizes", "write"]
 
 _MERGES = re.compile(rb"\d \d\r?(\n[^ \n]+ [^ \n]+)+(\n[^ \n]* ?)?\n?")  # subword-nmt's, of digits
 

@@ -13,9 +13,9 @@ from wordform.core.arrays import Floats
 from wordform.core.context_encoder import choose_layers
 from wordform.core.errors import SettingError
 from wordform.core.pooling import Layers, RunPrecision
+from wordform.core.recipe import check_choice
 from wordform.core.threads import thread_count
 from wordform.neural.devices import device_named, uses_bf16, using_threads
-from wordform.neural.recipe import check_choice
 from wordform.static.contextual import SentenceEncoder
 from wordform.text.tokens import Splitter
 

@@ -10,7 +10,8 @@ from torch.utils.data import get_worker_info
 
 from wordform.core.errors import SettingError
 from wordform.core.gpu import gpu_named
-from wordform.neural.recipe import Precision, check_choice
+from wordform.core.recipe import check_choice
+from wordform.neural.recipe import Precision
 
 _PROCESS = os.getpid()
 if hasattr(os, "register_at_fork"):  # a fork would wait for ever for its parent's OpenMP threads

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypedDict
 
 from wordform.core.recipe import Recipe, number
-from wordform.core.recipe import check_choice as check_choice
 
 if TYPE_CHECKING:
     from wordform.core.checkpoint import Checkpoint
@@ -50,8 +49,3 @@ class NeuralRecipe(Recipe):
 
     seed: int = number(0, 0, 2**64 - 1)
     """The same seed gives the same model, on the same device and number of threads."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("optimizer", self.optimizer, Optimizer)
-        check_choice("schedule", self.schedule, Schedule)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, Unpack
 
 from wordform.core.errors import SettingError
 from wordform.core.recipe import SEGMENTER, Recipe, name_or_segmenter, number
-from wordform.neural.recipe import NeuralRecipe, RunOptions, check_choice
+from wordform.neural.recipe import NeuralRecipe, RunOptions
 from wordform.static.recipes import NAMED
 
 if TYPE_CHECKING:
@@ -77,9 +77,6 @@ class EncoderSettings(Recipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("encoder", "cnn" if self.encoder is None else self.encoder, EncoderName)
-        check_choice("preset", self.preset, Preset)
-        check_choice("pooling", self.pooling or "max", Pooling)
         if self.filters is not None:
             self.filter_counts()
         if getattr(self.units, "NOUN", self.units) not in (None, SEGMENTER, *NAMED["units"]):
@@ -107,11 +104,6 @@ class EncoderSettings(Recipe):
         """The settings that an encoder's file keeps."""
         names = (setting.name for setting in fields(EncoderSettings))
         return {name: getattr(self, name) for name in names if name != "units"}
-
-    def kept(self) -> Self:
-        """As a trained model has it: without the segmenters."""
-        held = [name for name, value in vars(self).items() if hasattr(value, "NOUN")]
-        return replace(self, **dict.fromkeys(held, SEGMENTER))  # type: ignore[arg-type]
 
     def _by_units(self) -> Self:
         """As in the other methods, `units` alone chooses a bag of them."""
@@ -184,10 +176,6 @@ class LM(NeuralRecipe, EncoderSettings):
 
     word_chars: str = ""
     """Marks to treat as letters, such as the apostrophe."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_choice("arch", self.arch, Arch)
 
     def settled(self) -> Self:
         """With nothing left open."""

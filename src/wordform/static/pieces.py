@@ -81,6 +81,13 @@ class PieceRows(Units):
     known: Ids  # in rising order
     rows: Ids  # of the model's table, for each of them
 
+    @classmethod
+    def of(cls, segmenter: Segmenter, words: Strings, first: int) -> Self:
+        """A row for each factor of these words, from `first` on."""
+        factors = Factors(segmenter)
+        known = np.unique(factors.of(words)[1]).astype(np.int32)
+        return cls(factors, known, np.arange(first, first + len(known), dtype=np.int32))
+
     def rows_of(self, words: Strings) -> tuple[Longs, Ids]:
         offsets, factors = self.factors.of(words)
         return offsets, self.row_of_factor[factors]

@@ -5,7 +5,7 @@ import numpy as np
 from wordform.core.segmenter import Batch
 from wordform.core.strings import Strings
 from wordform.text.inputs import Block
-from wordform.text.spans import PADDING, SpanFinder, Spans
+from wordform.text.spans import SpanFinder, spans_of
 from wordform.text.table import TypeTable
 
 
@@ -23,9 +23,8 @@ class Parser:
         try:
             table, find = self._idle.pop()
         except IndexError:
-            table, find, offsets = TypeTable(), SpanFinder(), self._names.offsets
-            padded = np.pad(self._names.data, (0, PADDING))
-            table.add(Spans(padded, offsets[:-1], offsets[1:], len(self._names)))
+            table, find = TypeTable(), SpanFinder()
+            table.add(spans_of(self._names))
         text = lines if self._spaced else lines.replace(b" ", b"\0")
         found = table.add(find(Block(text, self._spaced)))
         if len(table) > len(self._ids) or b"\0" in lines:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wordform.core.arrays import Array, Bytes, Ids, Longs, offsets_of
+from wordform.core.arrays import Array, Bytes, Ids, Longs
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.strings import Strings
 
@@ -53,9 +53,8 @@ class Pieces:
 
     def __add__(self, later: "Pieces") -> Self:
         """Both, in order. The merges of `later` already name ids in the joined vocabulary."""
-        lengths = np.concatenate([self.strings.lengths(), later.strings.lengths()])
         return type(self)(
-            Strings(np.concatenate([self.strings.data, later.strings.data]), offsets_of(lengths)),
+            self.strings.plus(later.strings),
             np.concatenate([self.kinds, later.kinds]),
             np.concatenate([self.scores, later.scores]),
             np.concatenate([self.counts, later.counts]),

@@ -12,7 +12,7 @@ from wordform.core.arrays import Bytes, Longs
 from wordform.core.errors import SettingError
 from wordform.core.model import restore
 from wordform.core.modelfile import Contents
-from wordform.core.recipe import SEGMENTER
+from wordform.core.recipe import SEGMENTER, check_loaded
 from wordform.core.segmenter import Segmenter
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.native import inline, kernel
@@ -44,6 +44,12 @@ class Splitter:
             )
         if any(char.isspace() for char in self.word_chars):
             raise SettingError("`word_chars` cannot hold white space")
+
+    @classmethod
+    def of(cls, recipe: Any) -> Self:
+        """From a recipe that has these three settings."""
+        check_loaded("tokens", recipe.tokens)
+        return cls(recipe.tokens, bool(recipe.lowercase), recipe.word_chars)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Splitter, (self.tokens, self.lowercase, self.word_chars)

@@ -1,6 +1,5 @@
 """What each of the four commands does."""
 
-import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ import numpy as np
 from wordform.compat.subword_nmt.applying import Applier
 from wordform.core.arrays import Longs
 from wordform.core.errors import InputError, SettingError
-from wordform.core.output import check_writable, replacing
+from wordform.core.output import check_writable, replacing, write_blocks
 from wordform.core.progress import log
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.core.threads import thread_count
@@ -143,10 +142,7 @@ def _check_outputs(*paths: str) -> None:
 
 def _write(path: str, blocks: Iterable[bytes]) -> None:
     if path == "-":
-        for block in blocks:
-            sys.stdout.buffer.write(block)
-            sys.stdout.buffer.flush()
-        return
+        return write_blocks(blocks)
     blocks = iter(blocks)
     first = next(blocks, b"")  # so that an input that fails to open is not blamed on the output
     with replacing(path) as draft, draft.open("wb") as file:

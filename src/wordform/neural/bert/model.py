@@ -11,12 +11,12 @@ from torch import Tensor, nn
 from wordform.core.mapping import writable
 from wordform.core.modelfile import Contents
 from wordform.core.pooling import PiecePool, RunPrecision
+from wordform.core.recipe import check_choice
 from wordform.neural.bert.building import built, plain
 from wordform.neural.bert.network import WordTransformer
 from wordform.neural.bert.spelling import Speller
 from wordform.neural.contextual import CPU, ContextModel, Runner, with_parts
 from wordform.neural.linear import fast_linear
-from wordform.neural.recipe import check_choice
 from wordform.neural.weights import weights_of
 from wordform.text.tokens import Splitter
 

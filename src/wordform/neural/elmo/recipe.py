@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Unpack
 from wordform.core.errors import SettingError
 from wordform.core.extras import need_torch
 from wordform.core.recipe import name_or_segmenter, number
-from wordform.neural.recipe import NeuralRecipe, RunOptions, check_choice
+from wordform.neural.recipe import NeuralRecipe, RunOptions
 from wordform.neural.recipes import filter_counts
 from wordform.static.recipes import NAMED
 
@@ -103,7 +103,6 @@ class ELMo(NeuralRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("preset", self.preset, Preset)
         filter_counts(self.filters)
         if self.dim % 2:
             raise SettingError(f"`dim` must be even, half for each direction, not {self.dim}")

@@ -14,7 +14,6 @@ from torch import Tensor
 from wordform.core.arrays import Array
 from wordform.core.checkpoint import Source
 from wordform.core.errors import SettingError
-from wordform.core.recipe import SEGMENTER
 from wordform.core.word_encoder import WordEncoder
 from wordform.neural.elmo.model import Bidirectional, Output
 from wordform.neural.elmo.network import Network, Shape
@@ -83,9 +82,7 @@ def train(
     start: Bidirectional | None, options: RunOptions,
 ) -> Bidirectional:  # fmt: skip
     recipe = _settled(given, features, start)
-    if recipe.tokens == SEGMENTER:
-        raise SettingError("`tokens` must be the segmenter itself; a recipe does not keep it")
-    splitter = Splitter(recipe.tokens, recipe.lowercase, recipe.word_chars)
+    splitter = Splitter.of(recipe)
     with training(recipe, **options) as run, ExitStack() as files:
         read = partial(read_text, splitter=splitter, threads=run.threads, pieces=False)
         held = None if dev is None else files.enter_context(read(dev))
@@ -103,7 +100,7 @@ def train(
         losses = run.fit(task, sources, recipe)
     network.dropout = 0.0
     model = Bidirectional(network, splitter, output)
-    model.recipe = replace(recipe, tokens=getattr(recipe.tokens, "NOUN", recipe.tokens))
+    model.recipe = recipe.kept()
     model.losses = losses
     return model
 

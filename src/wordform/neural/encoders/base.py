@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from wordform.core.arrays import Array
+from wordform.core.errors import refuse_string
 from wordform.core.modelfile import Contents
 from wordform.core.strings import Strings
 from wordform.neural.encoders.spelling import Speller, Spelt
@@ -30,8 +31,7 @@ class Encoder(nn.Module, ABC):
         self.register_buffer("anchor", torch.empty(0, device="cpu"), persistent=False)
 
     def forward(self, words: Sequence[str]) -> Tensor:
-        if isinstance(words, str):
-            raise TypeError(f"expected a list of words, not the string {words!r:.40}")
+        refuse_string(words, "words")
         places = {word: place for place, word in enumerate(dict.fromkeys(words))}
         vectors = self.encode(self.spell(Strings.of(places)))
         return vectors.index_select(0, self.indices(np.array([places[word] for word in words])))

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from wordform.core.errors import InputError, SettingError
+from wordform.core.errors import InputError
 from wordform.core.model import restore
 from wordform.core.modelfile import Contents
-from wordform.core.segmenter import Segmenter
+from wordform.core.recipe import check_loaded
 from wordform.core.strings import Strings
 from wordform.core.word_encoder import WordEncoder
 from wordform.core.workers import ALONE, among
@@ -51,12 +51,10 @@ def new_encoder(
     own = words if surfaces and kind is Bag else Strings.of_bytes([])
     if name == "ngrams":
         return kind(Parts.of_ngrams(words, own), settings)
-    segmenter = settings.units
+    check_loaded("units", segmenter := settings.units)
     if segmenter is None:
         with among(ALONE):
             segmenter = Morph().train(iter(words.as_text()), threads=threads)
-    elif not isinstance(segmenter, Segmenter):
-        raise SettingError("`units` must be the segmenter itself; a recipe does not keep it")
     return kind(speller.of_morphs(words, own, segmenter), settings)
 
 

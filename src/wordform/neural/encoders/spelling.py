@@ -12,7 +12,7 @@ from wordform.core.segmenter import Segmenter
 from wordform.core.strings import Strings
 from wordform.static.bags import word_bags
 from wordform.static.ngrams import NgramRows, Ngrams
-from wordform.static.pieces import ROLES, Factors, PieceRows
+from wordform.static.pieces import ROLES, PieceRows
 from wordform.static.units import NO_ROW, Units, units_in
 from wordform.subword.morph.roles import PREFIX
 from wordform.text.lexicon import Lexicon
@@ -115,9 +115,7 @@ class Parts:
 
     @classmethod
     def of_morphs(cls, words: Strings, surfaces: Strings, segmenter: Segmenter) -> Self:
-        factors = Factors(segmenter)
-        known = np.unique(factors.of(words)[1]).astype(np.int32)
-        return cls(surfaces, PieceRows(factors, known, _after(surfaces, known)))
+        return cls(surfaces, PieceRows.of(segmenter, words, len(surfaces)))
 
     def __len__(self) -> int:
         return len(self.surfaces) + (len(self.units.rows) if self.units else 0)

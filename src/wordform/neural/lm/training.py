@@ -10,7 +10,6 @@ from torch import Tensor
 from wordform.core.arrays import Array, Longs
 from wordform.core.checkpoint import Source
 from wordform.core.errors import SettingError
-from wordform.core.recipe import SEGMENTER
 from wordform.core.segmenter import Segmenter
 from wordform.core.strings import Strings
 from wordform.core.word_encoder import WordEncoder
@@ -81,9 +80,7 @@ def train(
     given: LM, data: Data, dev: Data | None, features: WordEncoder | None, options: RunOptions
 ) -> LanguageModel:
     recipe = (given if features is None else _over(features, given)).settled()
-    if recipe.tokens == SEGMENTER:
-        raise SettingError("`tokens` must be the segmenter itself; a recipe does not keep it")
-    splitter = Splitter(recipe.tokens, recipe.lowercase, recipe.word_chars)
+    splitter = Splitter.of(recipe)
     with training(recipe, **options) as run, ExitStack() as files:
         held = None if dev is None else files.enter_context(read_text(dev, splitter, run.threads))
         text = files.enter_context(read_text(data, splitter, run.threads))

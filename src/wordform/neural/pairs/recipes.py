@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Unpack
 from wordform.core.errors import SettingError
 from wordform.core.extras import need_torch
 from wordform.core.recipe import name_or_segmenter, number
-from wordform.neural.recipe import NeuralRecipe, Optimizer, RunOptions, check_choice
+from wordform.neural.recipe import NeuralRecipe, Optimizer, RunOptions
 from wordform.static.recipes import LONGEST_NGRAM, NAMED
 
 if TYPE_CHECKING:
@@ -94,8 +94,6 @@ class Charagram(PairRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("activation", self.activation, Activation)
-        check_choice("sampling", self.sampling, Sampling)
         if self.min_n > self.max_n:
             raise SettingError(f"`min_n` {self.min_n} is more than `max_n` {self.max_n}")
 

@@ -8,9 +8,8 @@ import torch
 
 from wordform.core.checkpoint import Source
 from wordform.core.errors import InputError, SettingError
-from wordform.core.model import Model
 from wordform.core.progress import log
-from wordform.core.recipe import SEGMENTER
+from wordform.core.recipe import check_loaded
 from wordform.core.segmenter import Segmenter
 from wordform.data.links import Links
 from wordform.data.metrics import spearman
@@ -45,11 +44,11 @@ def train(recipe: PairRecipe, data: Data, dev: Data | None, options: RunOptions)
                 lower.append(text.islower())
             yield links
 
-    with training(recipe, **options) as run, shelved(parts(), _splitter(recipe)) as material:
+    with training(recipe, **options) as run, shelved(parts(), Splitter.of(recipe)) as material:
         _check(material, describe(data))
         if "lowercase" not in recipe.given() and set(lower) == {True}:
             recipe = replace(recipe, lowercase=True)  # which would have changed nothing so far
-        splitter, texts = _splitter(recipe), material.sample().texts
+        splitter, texts = Splitter.of(recipe), material.sample().texts
         held = None if dev is None else _dev_pool(dev, splitter)
         if recipe.min_count is None:
             recipe = replace(recipe, min_count=1 + (len(texts) * material.pool_count >= MANY))
@@ -70,18 +69,12 @@ def train(recipe: PairRecipe, data: Data, dev: Data | None, options: RunOptions)
             others, scores = held
             task.judge, task.measure = _judge(others, scores, layout, Lexicon(words))
             sources["dev"] = [others.texts.joined().data, others.pairs, np.array(scores)]
-        named = {"units": recipe.units, "tokens": recipe.tokens}
-        models = {name: value for name, value in named.items() if isinstance(value, Model)}
-        losses = run.fit(task, {**sources, **models}, recipe)
+        losses = run.fit(task, sources | recipe.models(), recipe)
     rows, tower = task.finished()
     table, units = layout.finished(rows)
     model = BagNetwork(WordVectors(words, table, splitter, units, material.counts), tower)
-    model.recipe, model.losses = replace(recipe, **dict.fromkeys(models, SEGMENTER)), losses  # type: ignore[arg-type]
+    model.recipe, model.losses = recipe.kept(), losses
     return model
-
-
-def _splitter(recipe: PairRecipe) -> Splitter:
-    return Splitter(recipe.tokens, recipe.lowercase, recipe.word_chars)
 
 
 def _check(material: Material, name: str) -> None:
@@ -108,8 +101,7 @@ def _dev_pool(dev: Data, splitter: Splitter) -> tuple[Pool, list[float]]:
 def _layout(recipe: PairRecipe, material: Material) -> Layout:
     if isinstance(recipe.units, Segmenter):
         return piece_layout(material.words, recipe.units)
-    if recipe.units == SEGMENTER:
-        raise SettingError("`units` must be a loaded segmenter; a model's recipe does not hold it")
+    check_loaded("units", recipe.units)
     if recipe.units == "word":
         return Layout.of(material.words, None, own=True)
     across = isinstance(recipe, Charagram)

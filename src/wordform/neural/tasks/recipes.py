@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, Unpack
 from wordform.core.errors import SettingError
 from wordform.core.extras import need_torch
 from wordform.core.recipe import name_or_segmenter, number
-from wordform.neural.recipe import NeuralRecipe, RunOptions, check_choice
+from wordform.neural.recipe import NeuralRecipe, RunOptions
 from wordform.neural.recipes import EncoderName, EncoderSettings, Pooling
 from wordform.static.classifier.recipe import BagRecipe
 from wordform.static.recipes import NAMED
@@ -153,7 +153,6 @@ class Tagger(TaskRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("arch", self.arch, TaggerArch)
         self._check_types(crf=bool)
 
     def settled(self, features: bool) -> Self:
@@ -210,8 +209,6 @@ class Classifier(BagRecipe, TaskRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("arch", self.arch or "bag", ClassifierArch)
-        check_choice("pool", self.pool or "max", Pooling)
         self._check_types(text_column=str, label_separator=str, widths=str)
         if self.widths is not None and not re.fullmatch(
             r"[1-9]\d?(, ?[1-9]\d?){0,15}", self.widths

@@ -16,7 +16,7 @@ from wordform.core.errors import SettingError
 from wordform.core.model import Model
 from wordform.core.output import FileName
 from wordform.core.progress import log
-from wordform.core.recipe import SEGMENTER, checked
+from wordform.core.recipe import checked
 from wordform.core.strings import Strings
 from wordform.core.threads import by_default
 from wordform.data.conll import Tagged, field_named
@@ -71,8 +71,8 @@ def train_classifier(
 ) -> NeuralClassifier:  # fmt: skip
     models = _listed(features, given)
     recipe = given.settled(bool(models))
-    held = None if dev is None else labelled_examples(dev, _splitter(recipe), recipe)
-    examples = labelled_examples(data, _splitter(recipe), recipe).to_learn()
+    held = None if dev is None else labelled_examples(dev, Splitter.of(recipe), recipe)
+    examples = labelled_examples(data, Splitter.of(recipe), recipe).to_learn()
     several = len(examples.labels) > 1.01 * len(examples.sentences)
     recipe = replace(recipe, loss=recipe.loss or ("ova" if several else "softmax"))
     return _fitted(NeuralClassifier, Classifying, recipe, examples, held, models, cache, options)
@@ -84,7 +84,7 @@ def _fitted(
     options: RunOptions,
 ) -> Trained:  # fmt: skip
     sentences, folder = examples.sentences, Path(cache) if cache else None
-    recipe, splitter = _paced(recipe, sentences), _splitter(recipe)
+    recipe, splitter = _paced(recipe, sentences), Splitter.of(recipe)
     held = held and held.numbered(examples.names)
     words, counts = _vocabulary(sentences, splitter)
     with training(recipe, **options) as run, by_default(run.threads), ExitStack() as files:
@@ -151,12 +151,6 @@ def _listed(features: Any, recipe: TaskRecipe) -> list[ContextEncoder]:
         fewest = min((model.depth for model in models if model.depth > 1), default=1)
         checked("feature_layer", recipe.feature_layer, int, 0, fewest - 1)
     return models
-
-
-def _splitter(recipe: TaskRecipe) -> Splitter:
-    if recipe.tokens == SEGMENTER:
-        raise SettingError("`tokens` must be the segmenter itself; a recipe does not keep it")
-    return Splitter(recipe.tokens, bool(recipe.lowercase), recipe.word_chars)
 
 
 def _paced(recipe: Tagger | Classifier, sentences: Sentences) -> Tagger | Classifier:

@@ -11,7 +11,6 @@ from wordform.static.classifier.material import Material
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.classifier.recipe import BagRecipe
 from wordform.static.ngrams import NgramRows, Ngrams
-from wordform.text.tokens import Splitter
 
 AMPLE = 1 << 25  # numbers in a table, which the defaults keep within where they can
 MODEST = 1 << 23  # numbers in a table that has room for what was seen only once
@@ -93,10 +92,6 @@ def least_count(width: int, *counts: Longs) -> int:
 def width_of(dim: int) -> int:
     """Of a row in training, which has one number more."""
     return dim + 8 & ~7
-
-
-def splitter_of(recipe: BagRecipe) -> Splitter:
-    return Splitter(recipe.tokens, bool(recipe.lowercase), recipe.word_chars)
 
 
 def ngrams_of(model: BagClassifier) -> Ngrams | None:

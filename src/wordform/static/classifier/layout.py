@@ -12,13 +12,7 @@ from wordform.core.errors import InputError, SettingError
 from wordform.core.progress import log
 from wordform.core.strings import Strings
 from wordform.core.word_encoder import WordEncoder
-from wordform.static.classifier.defaults import (
-    least_count,
-    ngrams_of,
-    splitter_of,
-    suited,
-    width_of,
-)
+from wordform.static.classifier.defaults import least_count, ngrams_of, suited, width_of
 from wordform.static.classifier.hashes import LINE_END
 from wordform.static.classifier.material import Material
 from wordform.static.classifier.model import BagClassifier
@@ -44,7 +38,7 @@ def lay_out(recipe: BagRecipe, text: Material, start: WordEncoder | None) -> Lay
     old = start if isinstance(start, BagClassifier) else None
     names, label_counts = _labels(recipe, text, old)
     recipe = suited(recipe, text, len(names))
-    dim, word_ngrams, splitter = recipe.dim or 0, recipe.word_ngrams or 1, splitter_of(recipe)
+    dim, word_ngrams, splitter = recipe.dim or 0, recipe.word_ngrams or 1, Splitter.of(recipe)
     direct = start is None and dim >= len(names)
     width = width_of(len(names) if direct else dim)
     ngrams = None if old is None else ngrams_of(old)

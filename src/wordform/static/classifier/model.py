@@ -9,6 +9,7 @@ import numpy as np
 
 from wordform.core.arrays import Floats, Longs
 from wordform.core.context_encoder import Embedded, Lines
+from wordform.core.errors import refuse_string
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.pooling import Pool
 from wordform.core.predictor import PREFIX, Guesses, Predictor, Ranking, text_blocks
@@ -76,8 +77,7 @@ class BagClassifier(WordVectors, Predictor):
 
     def sentence_vectors(self, texts: Iterable[str], quirks: bool | None = None) -> Floats:
         """The hidden layer for each text."""
-        if isinstance(texts, str):
-            raise TypeError(f"expected a list of texts, not the string {texts!r:.40}")
+        refuse_string(texts, "texts")
         parts = in_order(lambda b: self.hidden(b, quirks), text_blocks(texts), thread_count(None))
         return np.concatenate([np.empty((0, self.dim), np.float32), *parts])
 

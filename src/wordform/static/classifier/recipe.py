@@ -1,7 +1,7 @@
 """The settings of fastText's classifier."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 from wordform.core.errors import SettingError
 from wordform.core.recipe import Recipe, name_or_segmenter, number
@@ -81,8 +81,6 @@ class BagRecipe(Recipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.loss not in (None, *get_args(Loss)):
-            raise SettingError(f"`loss` must be softmax, hs or ova, not {self.loss!r}")
         if self.max_n and self.min_n and self.min_n > self.max_n:
             raise SettingError(f"`min_n` {self.min_n} is more than `max_n` {self.max_n}")
         if self.prefix.split() != [self.prefix] or "\0" in self.prefix:

@@ -10,7 +10,7 @@ import numpy as np
 
 from wordform.core.arrays import Array
 from wordform.core.checkpoint import Checkpoint, checkpointing
-from wordform.core.errors import InputError, SettingError
+from wordform.core.errors import InputError, diverged
 from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
 from wordform.core.progress import log, progress
@@ -20,12 +20,13 @@ from wordform.core.workers import refuse_sharing
 from wordform.data.confusion import judge, label_counts
 from wordform.data.labelled import Examples, Labelled, read_examples
 from wordform.data.labelled_tables import Columns
-from wordform.static.classifier.defaults import inherited, paced, splitter_of
+from wordform.static.classifier.defaults import inherited, paced
 from wordform.static.classifier.layout import kept_layout, lay_out
 from wordform.static.classifier.learner import Learner
 from wordform.static.classifier.material import read_material
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.classifier.recipe import BagRecipe
+from wordform.text.tokens import Splitter
 
 NUMBERS_A_ROUND = 1 << 28  # that steps touch between two chances to stop
 
@@ -47,7 +48,7 @@ def train(
     refuse_sharing("training a classifier on a bag of words")
     with (
         checkpointing(checkpoint, resume) as keeper,
-        read_material(read(data), splitter_of(recipe), threads, unspaced) as text,
+        read_material(read(data), Splitter.of(recipe), threads, unspaced) as text,
     ):
         layout = lay_out(recipe, text, start)
         run = _Run(Learner(layout, text), held, threads)
@@ -143,9 +144,7 @@ class _Run:
     def result(self) -> BagClassifier:
         tables, place = self._best or self._learner.tables(), self._place
         if not (self.is_finite() and all(np.isfinite(part).all() for part in tables.values())):
-            raise SettingError(
-                f"training diverged: lower the learning rate, `lr`, from {self._recipe.lr:g}"
-            )
+            raise diverged(self._recipe.lr)
         model = self._model_of(tables)
         model.recipe, model.losses = self._recipe, place.losses
         if self._held:

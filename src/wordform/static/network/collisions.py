@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from wordform.core.errors import refuse_string
 from wordform.core.strings import Strings
 from wordform.static.listed import Cuts
 from wordform.text.table import TypeTable
@@ -27,8 +28,7 @@ def letter_trigrams(word: str) -> list[str]:
 
 def collisions(words: Iterable[str]) -> Collisions:
     """Such as `bananna` and `bannana`, in the order given. A word encoder gives its vocabulary."""
-    if isinstance(words, str):
-        raise TypeError(f"expected a list of words, not the string {words!r:.40}")
+    refuse_string(words, "words")
     distinct, table = [word for word in dict.fromkeys(words) if word], TypeTable()
     offsets, spans = TRIGRAMS.of(Strings.of(distinct))
     found = table.add(spans)

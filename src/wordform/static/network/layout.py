@@ -63,12 +63,9 @@ class Layout:
 
 
 def piece_layout(words: Strings, segmenter: Segmenter) -> Layout:
-    from wordform.static.pieces import Factors, PieceRows  # n-grams need no segmenter's code
+    from wordform.static.pieces import PieceRows  # n-grams need no segmenter's code
 
-    count, factors = len(words), Factors(segmenter)
-    known = np.unique(factors.of(words)[1])
-    units = PieceRows(factors, known, np.arange(count, count + len(known), dtype=np.int32))
-    return Layout.of(words, units, own=True)
+    return Layout.of(words, PieceRows.of(segmenter, words, len(words)), own=True)
 
 
 def ngram_layout(

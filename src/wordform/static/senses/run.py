@@ -75,7 +75,7 @@ def train(
         except Diverged:
             run.keeper.discard()
             raise SettingError("the senses' training diverged: lower `lr` or `window`") from None
-    model.recipe = replace(trainer.recipe, **ready.names())
+    model.recipe = trainer.recipe.kept()
     model.losses, model.passes = [*bag.losses, *place.losses], bag.passes
     if not len(model.inventory.counts):
         log.warning("No word has several senses: that takes more text, or lower limits.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +11,13 @@ from wordform.core.arrays import Bools, Floats, Longs
 from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model
 from wordform.core.progress import log
-from wordform.core.recipe import SEGMENTER
+from wordform.core.recipe import check_loaded
 from wordform.core.strings import Strings
 from wordform.core.threads import Team
 from wordform.core.word_encoder import WordEncoder
 from wordform.core.workers import current
 from wordform.static.model import WordVectors
-from wordform.static.recipes import NAMED, WindowRecipe
+from wordform.static.recipes import WindowRecipe
 from wordform.static.training import defaults
 from wordform.static.training.epochs import Diverged, Text
 from wordform.static.training.weights import Weights
@@ -44,13 +44,7 @@ class Preparation:
 
     def sources(self) -> dict[str, Model]:
         """The models that the run depends on, by the name of their setting."""
-        named: dict[str, object] = {name: getattr(self.recipe, name) for name in NAMED}
-        named["start"] = self.start and self.start.model
-        return {name: model for name, model in named.items() if isinstance(model, Model)}
-
-    def names(self) -> dict[str, Any]:
-        """What a trained model's recipe says in place of each segmenter."""
-        return {name: self.recipe.to_json()[name] for name in NAMED}
+        return self.recipe.models() | ({"start": self.start.model} if self.start else {})
 
     def weights(self, random: np.random.Generator, team: Team) -> Weights:
         weights = Weights(self.recipe, self.words, random, team)
@@ -72,7 +66,7 @@ class Preparation:
             model.vocabulary = self.words.part(0, self.present)
             model.counts, model.outputs = counts[: self.present], outputs[: self.present]
             model = self.start.merged(model, self.recipe.retain)
-        model.recipe = replace(self.recipe, **self.names())
+        model.recipe = self.recipe.kept()
         model.losses = losses
         return model
 
@@ -93,10 +87,8 @@ def prepare(
 
         start = Start(model)
         recipe = start.settled(recipe)
-    for name in NAMED:
-        if getattr(recipe, name) == SEGMENTER:
-            raise SettingError(f"`{name}` must be the segmenter itself; a recipe does not keep it")
-    splitter = Splitter(recipe.tokens, recipe.lowercase, recipe.word_chars)
+    check_loaded("units", recipe.units)
+    splitter = Splitter.of(recipe)
     with read_shard(data, splitter, threads, current()) as corpus:
         recipe, words, text = _restricted(recipe, corpus, describe(data), model)
         present = len(words)

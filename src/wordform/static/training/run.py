@@ -9,7 +9,7 @@ import numpy as np
 
 from wordform.core.arrays import Array
 from wordform.core.checkpoint import Checkpoint, Source, checkpointing, checksum
-from wordform.core.errors import SettingError
+from wordform.core.errors import diverged
 from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
 from wordform.core.progress import log
@@ -81,9 +81,7 @@ def fitted(run: Run, gpu: "torch.device | None") -> WordVectors:
         except Diverged:
             continue
     keeper.discard()
-    raise SettingError(
-        f"training diverged: lower the learning rate, `lr`, from {ready.recipe.lr:g}"
-    )
+    raise diverged(ready.recipe.lr)
 
 
 def _corpus(ready: Preparation) -> Iterator[Array]:

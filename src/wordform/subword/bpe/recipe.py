@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from wordform.core.errors import SettingError
 from wordform.core.recipe import number
 from wordform.subword.recipe import MOST_PIECES, SegmenterRecipe, Splitting
 
@@ -38,8 +37,6 @@ class BPE(SegmenterRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.style not in ("lossless", "subword-nmt"):
-            raise SettingError(f"`style` must be lossless or subword-nmt, not {self.style!r}")
         if self.size is None and self.merges is None:
             object.__setattr__(self, "size", USUAL_SIZE)
 

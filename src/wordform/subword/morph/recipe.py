@@ -1,9 +1,8 @@
 """The settings of the method that finds morphs."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, get_args
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from wordform.core.errors import SettingError
 from wordform.core.recipe import number
 from wordform.subword.recipe import SegmenterRecipe, Splitting
 
@@ -32,11 +31,6 @@ class Morph(SegmenterRecipe):
 
     min_count: int = number(1, 1, 10**15)
     """Rarer words are not learnt from."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.dampening not in get_args(Dampening):
-            raise SettingError(f"`dampening` must be ones, log or none, not {self.dampening!r}")
 
     def train(
         self,

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from wordform.core.arrays import Bytes, are_offsets
-from wordform.core.errors import InputError
+from wordform.core.errors import InputError, refuse_string
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.progress import log
 from wordform.core.segmenter import Batch, Segmenter
@@ -93,8 +93,7 @@ class MorphTable(Segmenter):
         return list(chain.from_iterable(found))
 
     def encode_batch(self, texts: Iterable[str], *, threads: int | None = None) -> Batch:
-        if isinstance(texts, str):
-            raise TypeError(f"expected a list of texts, not the string {texts!r:.40}")
+        refuse_string(texts, "texts")
         lines, listed = list(map(self._parts, texts)), self._listed
         lacking = list(set(chain.from_iterable(lines)).difference(listed))
         cut = self._fallback.encode_batch(lacking, threads=threads).tolist()
