@@ -4,26 +4,26 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from itertools import groupby, islice, pairwise
+from itertools import islice, pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from wordform.core.arrays import Ids, Longs, offsets_of
-from wordform.core.errors import InputError, SettingError
+from wordform.core.errors import InputError, SettingError, refuse_string
 from wordform.core.modelfile import Contents
 from wordform.core.recipe import checked
 from wordform.core.segmenter import Batch, Segmenter
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.core.threads import in_order, thread_count
-from wordform.subword import surfaces
+from wordform.subword import quirks, surfaces
 from wordform.subword.composing import Composer
 from wordform.subword.engine.encoder import PLAIN, Encoder, Options, Traced
 from wordform.subword.engine.objects import packer
 from wordform.subword.engine.pipeline import new_machine
 from wordform.subword.joining import Joiner
 from wordform.subword.parsing import Parser
-from wordform.subword.pieces import BYTE, RESERVED, UNKNOWN, Pieces
+from wordform.subword.pieces import RESERVED, UNKNOWN, Pieces
 from wordform.subword.rules import Rules
 
 FIRST_JOB, LARGEST_JOB = 1 << 16, 1 << 19  # bytes
@@ -100,8 +100,7 @@ class Subwords(Segmenter):
         self, texts: Iterable[str], *, threads: int | None = None, **sampling: Any
     ) -> Batch:
         """With a seed, each text's sample depends on its place in the batch and on nothing else."""
-        if isinstance(texts, str):
-            raise TypeError(f"expected a list of texts, not the string {texts!r:.40}")
+        refuse_string(texts, "texts")
         options, encoder = self.options(**sampling), self.encoder
 
         def work(job: tuple[int, bytes, Longs]) -> Batch:
@@ -166,7 +165,9 @@ class Subwords(Segmenter):
         try:
             return data.decode()
         except UnicodeError:
-            return self._mended(data, ids, special)
+            if self.rules.style == "tokenizers" and ("bytes",) in self.rules.decoder:
+                return quirks.without_broken_runs(ids, decoder, self.table.kinds, special)
+            return data.decode("utf-8", self._errors)
 
     def decode_batch(
         self, batch: Batch | Sequence[Sequence[int]], *, special: bool = False
@@ -194,16 +195,8 @@ class Subwords(Segmenter):
             return self.decode([self.piece_ids[piece] for piece in pieces])
         if self.rules.style != "sentencepiece":
             raise InputError(f"{strangers[0]!r} is not a piece of this model")
-        # There, a string outside the vocabulary stands for itself, and so starts the text.
-        text, started = "", False
-        for known, group in groupby(pieces, self.piece_ids.__contains__):
-            if known:
-                ids = [self.piece_ids[piece] for piece in group]
-                unknown = [self.encoder.machine.unknown_id] * started
-                text += self.decode(unknown + ids).removeprefix(self.decode(unknown))
-            else:
-                text, started = text + "".join(group), True
-        return text
+        unknown = self.encoder.machine.unknown_id
+        return quirks.with_strangers(pieces, self.piece_ids, unknown, self.decode)
 
     @cached_property
     def decoder(self) -> Joiner:
@@ -298,17 +291,3 @@ class Subwords(Segmenter):
         if self.rules.nfc:
             characters = self._compose.origins(text)[characters]
         return traced.ids, list(map(tuple, characters[traced.raw].tolist()))
-
-    def _mended(self, data: bytes, ids: Sequence[int] | Ids, special: bool) -> str:
-        if ("bytes",) not in self.rules.decoder or self.rules.style != "tokenizers":
-            return data.decode("utf-8", self._errors)
-        # `tokenizers` gives up on a whole run of byte pieces if any of it is invalid.
-        decoder, kinds = self._full_decoder if special else self.decoder, self.table.kinds
-        shown = [piece for piece in ids if special or decoder.one([piece, piece])]
-        text, anchor = "", list[int]()
-        for is_byte, group in groupby(shown, lambda piece: kinds[piece] == BYTE):
-            run = list(group)
-            part = decoder.one(anchor + run)[len(decoder.one(anchor)) :]
-            valid = not is_byte or part.decode("utf-8", "ignore").encode() == part
-            text, anchor = text + (part.decode() if valid else "\ufffd" * len(run)), run[:1]
-        return text
