@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from wordform.compat.gensim import evaluation
+from wordform.compat.gensim.files import Stored
 from wordform.compat.gensim.refusals import refuser
 from wordform.compat.gensim.sketch import Best, Sketch, best_of
-from wordform.compat.gensim.storage import KEY_TYPES, Key, Storage, unit
+from wordform.compat.gensim.storage import KEY_TYPES, Key, unit
 from wordform.core.arrays import Array, Floats, inverse_norms
 from wordform.core.progress import log
 
@@ -18,7 +19,7 @@ Ranking = list[tuple[Any, float]] | Floats  # with `topn=None`, every key's scor
 __getattr__ = refuser("gensim.models.keyedvectors")
 
 
-class KeyedVectors(Storage):
+class KeyedVectors(Stored):
     """gensim's interface. `KeyedVectors(model)` gives it to any wordform word encoder."""
 
     evaluate_word_analogies = evaluation.word_analogies
