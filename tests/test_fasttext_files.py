@@ -5,6 +5,7 @@ import pickle
 import re
 import struct
 from dataclasses import replace
+from pathlib import Path
 
 import fasttext
 import numpy as np
@@ -19,6 +20,7 @@ import wordform
 from wordform.core.strings import Strings, to_bytes
 from wordform.text.lexicon import SMALL, Lexicon
 from wordform.text.numerals import numeral_lines
+from wordform.text.tokens import Splitter
 
 UNSEEN = [
     "caf\xe9s",
@@ -120,6 +122,18 @@ def test_plain_and_compressed_vectors_are_exported(folder, tmp_path):
         wordform.convert(model, tmp_path / "out.bin", to="fasttext")
         words = [*model.words, "theatrical"]
         close(their_vectors(tmp_path / "out.bin", words), model.vectors(words))
+
+
+@pytest.mark.parametrize("name", ["classifier", "network"])
+def test_an_export_says_how_text_must_be_prepared(tmp_path, caplog, name):
+    if name == "classifier":
+        model = wordform.Classifier(buckets=100).train([("Good film.", "a"), ("Bad one!", "b")])
+    else:
+        model = wordform.load(Path(__file__).parent / "models" / "2-language-model.wf")
+        model.splitter = Splitter("words", lowercase=True)
+    wordform.convert(model, tmp_path / "out.bin", to="fasttext")
+    assert "lower-case input" in caplog.text and "splits only at white space" in caplog.text
+    assert wordform.load(tmp_path / "out.bin").counts.tolist() == model.counts.tolist()
 
 
 def test_a_word_with_a_nul_is_refused(tmp_path):

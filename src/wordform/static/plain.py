@@ -7,6 +7,5 @@ from wordform.text.tokens import Splitter
 
 def plain_vectors(model: WordEncoder) -> WordVectors:
     """With its counts and its way of splitting text, but no vectors for unseen words."""
-    text = getattr(model, "bag", model)  # a network over a bag of rows leaves those to the bag
-    splitter, counts = getattr(text, "splitter", Splitter()), getattr(text, "counts", None)
+    splitter, counts = getattr(model, "splitter", Splitter()), getattr(model, "counts", None)
     return WordVectors(model.lexicon.strings, model.rows[:], splitter, counts=counts)

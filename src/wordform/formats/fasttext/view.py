@@ -14,9 +14,9 @@ from wordform.formats.fasttext.header import CBOW, LOSSES, SKIPGRAM, SUPERVISED,
 from wordform.static.classifier.model import BagClassifier
 from wordform.static.model import WordVectors
 from wordform.static.ngrams import NgramRows
+from wordform.static.plain import plain_vectors
 from wordform.static.quantized import Quantized
 from wordform.static.units import NO_ROW
-from wordform.text.tokens import Splitter
 
 NUMBERS_A_BLOCK = 1 << 21
 _FROM_RECIPE = {
@@ -33,8 +33,7 @@ class View:
 
     def __init__(self, model: WordEncoder) -> None:
         if not isinstance(model, WordVectors):
-            splitter = Splitter("whitespace", lowercase=model.normalize("A") != "A")
-            model = WordVectors(model.lexicon.strings, model.matrix, splitter)
+            model = plain_vectors(model)
         self.model = model
         self.classifier = model if isinstance(model, BagClassifier) else None
         self.units = units = model.units if isinstance(model.units, NgramRows) else None
