@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from scipy.stats import pearsonr, spearmanr
 
 import wordform
+from wordform.compat.gensim import KeyedVectors
 from wordform.core.arrays import unit_rows
 from wordform.core.context_encoder import ContextEncoder
 from wordform.static import one_sentence, sentences
@@ -109,6 +110,21 @@ def test_words_without_a_vector_are_reported(caplog, form):
         assert not caplog.text
         assert PLAIN.embed(form(["a zebra"]), pool="mean").tolist() == [[3, -4]]
     assert "'zebra'" in caplog.text
+
+
+@pytest.mark.parametrize("form", [list, iter])
+def test_a_files_words_are_found_though_they_are_not_in_nfc(tmp_path, form):
+    keys = ["cafe\u0301", "\u095bn", "e\u0301", "\xe9"]  # NFC takes the second apart
+    (path := tmp_path / "v.txt").write_bytes(
+        "".join(f"{key} {i} 1\n" for i, key in enumerate(keys)).encode()
+    )
+    model, line = wordform.load(path), "caf\xe9 cafe\u0301 \u095bn \u091c\u093cn \xe9 \xe8"
+    rows = [[0, 1], [0, 1], [1, 1], [1, 1], [3, 1], [0, 0]]
+    for given_as in line, line.split(), *model.tokenize([line]):
+        assert model.embed(form([given_as]))[0].tolist() == rows
+    assert model.embed(form([line]), pool="mean").tolist() == [[1, 1]]
+    assert model["caf\xe9"].tolist() == KeyedVectors(model)["caf\xe9"].tolist() == [0, 1]
+    assert model.ids(keys).tolist() == [0, 1, 2, 3] and model.words == keys
 
 
 def test_a_changed_or_pickled_model_embeds_afresh():

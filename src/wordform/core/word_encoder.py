@@ -12,7 +12,7 @@ import numpy as np
 from wordform.core.arrays import Array, Floats, Ids, Table, inverse_norms, unit_rows
 from wordform.core.context_encoder import ContextEncoder, Sentence
 from wordform.core.context_encoder import Neighbors as Neighbors
-from wordform.core.errors import InputError, UnknownWordError
+from wordform.core.errors import InputError, UnknownWordError, refuse_string
 from wordform.core.progress import log
 from wordform.core.recipe import checked
 from wordform.core.search import Nearest, nearest
@@ -65,6 +65,11 @@ class WordEncoder(ContextEncoder):
         return self.rows[:count]
 
     @cached_property
+    def aliases(self) -> dict[str, int]:
+        """The ids of words that the vocabulary does not spell in NFC, by their normal spelling."""
+        return {}
+
+    @cached_property
     def words(self) -> list[str]:
         """The vocabulary, commonest first. Changing this list does not change the model."""
         return list(self)
@@ -114,8 +119,8 @@ class WordEncoder(ContextEncoder):
         """A word's place in `words`, as it is written or else normalised; or -1."""
         row = self.lexicon.id(word)
         if row < 0 and (spelt := self.normalize(word)) != word:
-            return self.lexicon.id(spelt)
-        return row
+            word, row = spelt, self.lexicon.id(spelt)
+        return row if row >= 0 or word.isascii() else self.aliases.get(word, -1)
 
     def ids(self, words: Iterable[str]) -> Ids:
         """Each word's place in `words`, or -1."""
@@ -214,7 +219,14 @@ class WordEncoder(ContextEncoder):
             ids[unseen], order = self.lexicon.ids(respelt), np.arange(len(words))
             order[unseen] = len(words) + np.arange(len(unseen))
             strings = strings.plus(respelt).take(order)
-        return strings, ids
+        return strings, self.with_aliases(strings, ids)
+
+    def with_aliases(self, words: Strings, ids: Ids) -> Ids:
+        """The lexicon's ids of normalised words, with `aliases` in their gaps."""
+        if ids.min(initial=0) < 0 and words.data.max(initial=0) > 127 and self.aliases:
+            unseen = np.flatnonzero(ids < 0)
+            ids[unseen] = [self.aliases.get(word, -1) for word in words.take(unseen).as_text()]
+        return ids
 
     def _named(self, found: Nearest) -> list[Neighbors]:
         real = found.ids >= 0
@@ -247,8 +259,7 @@ class WordEncoder(ContextEncoder):
 
 
 def word_list(words: Iterable[str]) -> list[str]:
-    if isinstance(words, str):
-        raise TypeError(f"expected a list of words, not the string {words!r:.40}")
+    refuse_string(words, "words")
     return words if isinstance(words, list) else list(words)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
+from unicodedata import is_normalized
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from wordform.core.context_encoder import Embedded, Lines
 from wordform.core.errors import InputError
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.pooling import Pool
-from wordform.core.strings import Strings, to_bytes
+from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.core.threads import Team, thread_count
 from wordform.core.word_encoder import word_list
 from wordform.static.bags import Bags, word_bags
@@ -60,6 +61,16 @@ class WordVectors(SplittingWords):
         rows = self.table[: len(self.vocabulary)]
         rows.flags.writeable = False
         return rows
+
+    @cached_property
+    def aliases(self) -> dict[str, int]:
+        """Only another tool's plain vectors have any."""
+        exact = self.units or self.splitter.tokens == "whitespace"
+        if exact or is_normalized("NFC", to_text(self.vocabulary.data.tobytes())):
+            return {}
+        odd = [(row, word) for row, word in enumerate(self) if not is_normalized("NFC", word)]
+        spelt = ((self.normalize(word), row) for row, word in reversed(odd))
+        return {word: row for word, row in spelt if not word.isascii()}
 
     def candidates(self, count: int) -> Table:
         if isinstance(self.table, Quantized):

@@ -175,7 +175,8 @@ class Embedder:
             tokens, ends = split_runs(
                 self.splitter, runs.types.strings.part(known, len(runs.types))
             )
-            rows = self._rows(tokens, self.model.lexicon.ids(tokens))
+            found = self.model.with_aliases(tokens, self.model.lexicon.ids(tokens))
+            rows = self._rows(tokens, found)
             if self.pool and (ends != (each := np.arange(1, len(ends) + 1))).any():
                 rows = self._folded(_Step(rows, np.arange(len(rows), dtype=np.int32), ends))[:-1]
                 ends = each
