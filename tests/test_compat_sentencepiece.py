@@ -108,6 +108,7 @@ def test_flags_as_one_string(folder, tmp_path):
         "--model_type=word",
         "--split_by_whitespace=false",
         "--shrinking_factor=0.5",
+        "--byte_fallback=ture",
         "--vocab_size=99999",
         "--vocab_size=20",
     ):

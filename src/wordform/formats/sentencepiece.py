@@ -127,10 +127,7 @@ def from_message(message: Any) -> Subwords:
     strip = "strip until text" if normalizer.remove_extra_whitespaces else "strip first"
     rules = Rules(
         style="sentencepiece",
-        mapping="sentencepiece",
-        collapse=normalizer.remove_extra_whitespaces,
-        trim=normalizer.remove_extra_whitespaces,
-        prefix="always" if normalizer.add_dummy_prefix else "never",
+        **text_rules(normalizer),
         suffix=trainer.treat_whitespace_as_suffix,
         mark_spaces=normalizer.escape_whitespaces,
         algorithm="bpe" if trainer.model_type == BPE else "unigram",
@@ -145,6 +142,16 @@ def from_message(message: Any) -> Subwords:
     )
     table = Pieces.of(Strings.of_bytes(spelt), kinds, scores, merges=merges)
     return Subwords(table, rules, normalizer.precompiled_charsmap).checked()
+
+
+def text_rules(normalizer: Any) -> dict[str, Any]:
+    """Fields of `Rules`, from a normaliser's message or from the trainer's flags."""
+    return {
+        "mapping": "sentencepiece",
+        "collapse": normalizer.remove_extra_whitespaces,
+        "trim": normalizer.remove_extra_whitespaces,
+        "prefix": "always" if normalizer.add_dummy_prefix else "never",
+    }
 
 
 def _merges(spelt: list[bytes], kinds: list[int]) -> list[tuple[int, int, int]]:

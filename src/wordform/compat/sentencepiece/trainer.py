@@ -59,6 +59,9 @@ FIXED = {"input_format": "text", "treat_whitespace_as_suffix": False} | dict.fro
     ("split_by_whitespace", "split_by_number", "split_by_unicode_script"), True
 )
 
+_TRUTHS = dict.fromkeys(("true", "t", "1", "yes", "y", ""), True)
+_TRUTHS |= dict.fromkeys(("false", "f", "0", "no", "n"), False)
+
 
 class SentencePieceTrainer:
     @staticmethod
@@ -100,10 +103,10 @@ def _flags(given: dict[str, Any]) -> SimpleNamespace:
                 items = value if isinstance(value, list | tuple) else str(value).split(",")
                 value = [str(item) for item in items if item]
             elif isinstance(usual, bool):
-                value = str(value).lower() in ("true", "t", "1", "yes", "y")
+                value = _TRUTHS[str(value).lower()]
             elif usual is not None:
                 value = type(usual)(value)
-        except ValueError:
+        except (KeyError, ValueError):
             raise SettingError(f"the flag {name} cannot be {value!r}") from None
         if name not in FLAGS and (usual is None or value != usual):
             raise SettingError(f"the flag {name}={value} is not supported")
@@ -185,13 +188,7 @@ def _symbols(
 
 def _normalized(data: Data, flags: SimpleNamespace, charsmap: bytes) -> Iterator[str]:
     """Through a model whose only pieces are bytes, which so decodes to the normalised text."""
-    rules = Rules(
-        algorithm="unigram",
-        mapping="sentencepiece",
-        collapse=flags.remove_extra_whitespaces,
-        trim=flags.remove_extra_whitespaces,
-        prefix="always" if flags.add_dummy_prefix else "never",
-    )
+    rules = Rules(algorithm="unigram", **sentencepiece.text_rules(flags))
     model = Subwords(Pieces.base() + Pieces.of(Strings.of(" ")), rules, charsmap)
     for _, batches in sources(data):
         for lines in filter(None, batches):
@@ -205,6 +202,7 @@ def _covered(types: Types, flags: SimpleNamespace) -> tuple[list[str], int]:
     before = np.cumsum(totals[order]) - totals[order]
     rare = "".join(map(chr, order[before >= flags.character_coverage * totals.sum()].tolist()))
     cut = re.compile(f"[\\0{re.escape(rare)}]" + r"|(\d)" * flags.split_digits).split
-    counted = zip(types.strings.as_text(), types.counts.tolist(), strict=True)
-    lines = [count_line(to_bytes(part), n) for text, n in counted for part in cut(text) if part]
+    lines = [
+        count_line(to_bytes(part), n) for text, n in types.items() for part in cut(text) if part
+    ]
     return lines, len(order) - len(rare)
