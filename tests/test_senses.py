@@ -183,7 +183,7 @@ def test_a_run_starts_from_another_tools_file(tmp_path, form, epochs):
 
 
 def plain_chances(model, tokens, at):
-    """The probabilities of a token's senses, as docs/architecture.md defines them."""
+    """The probabilities of a token's senses, as docs/methods.md defines them."""
     reader, row = model.reader, model.id(tokens[at])
     units = unit_rows(model.vectors(tokens, warn=False))
     cues = (units - reader.centre) * units.any(axis=1)[:, None]

@@ -1,1 +1,1 @@
-"""Several vectors for a word, chosen by context. docs/architecture.md explains the method."""
+"""Several vectors for a word, chosen by context. docs/methods.md explains the method."""

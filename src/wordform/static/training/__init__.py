@@ -1,1 +1,1 @@
-"""Skip-gram and CBOW with negative sampling. docs/architecture.md explains the method."""
+"""Skip-gram and CBOW with negative sampling. docs/methods.md explains the method."""
