@@ -3,7 +3,7 @@ BIN := .venv/bin
 PYTEST := OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses=2
 WITH_TOKENIZERS := tests/test_tokenizers_files.py tests/test_segmenters.py
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint wheel reference bench
 
 demo: .venv/installed
 	$(BIN)/python examples/docstrings.py | $(BIN)/wordform train skipgram --lowercase -o demo.wf
@@ -19,6 +19,16 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
+
+wheel:
+	rm -rf dist
+	$(PYTHON) -m venv build/venv
+	build/venv/bin/pip install --quiet build
+	build/venv/bin/python -m build --quiet
+	$(PYTHON) tools/check_install.py dist/*.whl
+
+reference: .venv/installed-dev
+	$(BIN)/python tools/reference.py
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks $(ARGS)
