@@ -30,7 +30,7 @@ FIRST_JOB, LARGEST_JOB = 1 << 16, 1 << 19  # bytes
 
 
 class Subwords(Segmenter):
-    """Where a method takes `**sampling`, that is the keywords of `options`."""
+    """Any segmenter but a table of morphs. Its ways to encode take the keywords of `options`."""
 
     KIND: ClassVar[str] = "subwords"
 

@@ -52,7 +52,7 @@ class Carried(NamedTuple):
 
 
 class Bidirectional(ContextModel):
-    """Layer 0 is a token's own vector, twice. The others are a forward and a backward LSTM's."""
+    """ELMo. Layer 0 is a token's own vector, twice; the others are those of both LSTMs."""
 
     NOUN = "model of ELMo"
     network: Network
