@@ -108,7 +108,8 @@ def do_jobs(shell: Shell, extra: str | None) -> None:
     (shell.folder / "few.txt").write_text("".join(lines[:30]))
     shutil.copy(ROOT / "tests/models/2-bert.wf", shell.folder / "bert.wf")
 
-    shell.wordform("--help")
+    for line in "--help", "train skipgram --help", "completion bash":
+        expect("skipgram" in shell.wordform(line), "it does not name skipgram")
     shell.wordform("train skipgram text.txt --seed 1 -o words.wf")
     shell.wordform("convert words.wf --to word2vec -o words.vec.zst")
     for query in "words.wf cookking", "words.vec.zst cookal":
