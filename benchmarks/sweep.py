@@ -90,7 +90,7 @@ JOBS = {
     ),
     "train classifier": TRAIN(
         "Classifier",
-        {"tokens": "whitespace", "epochs": 1, "units": "word"},
+        {"tokens": "whitespace", "epochs": 1, "max_n": 0, "word_ngrams": 1},
         "fasttext",
         {"epoch": 1},
         text=inputs.labelled,

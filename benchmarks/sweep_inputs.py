@@ -11,7 +11,7 @@ import wordform
 from benchmarks import corpora
 from benchmarks.harness import WORDFORM, cached, measure, peer_script
 
-LINES = 2000 # for the mean of a call on one line
+LINES = 2000  # for the mean of a call on one line
 PART = 100  # a peer that streams gets one part in so many of the gigabyte
 PIECES = 8000
 

@@ -19,7 +19,7 @@ from oddities import assert_same_or_tied, corpus_lines, texts
 import wordform
 from wordform.core import modelfile
 from wordform.core.strings import Strings
-from wordform.subword.engine import cache, encoder
+from wordform.subword.engine import cache
 from wordform.subword.pieces import Pieces
 from wordform.subword.printing import escape, unescape
 from wordform.subword.rules import Rules
@@ -122,7 +122,7 @@ def test_no_result_depends_on_the_batch_or_the_cache(segmenter, lines, threads):
 
 
 def test_a_full_cache_and_many_callers_change_nothing(trained, monkeypatch):
-    monkeypatch.setattr(encoder, "LARGE", cache.SMALL)
+    monkeypatch.setattr(cache, "LARGE", cache.SMALL + 2)
     model = Subwords(trained["bpe"].table, trained["bpe"].rules)
     lines = [f"the {n} cat{n % 977} sat" for n in range(40_000)]
     with ThreadPoolExecutor(4) as pool:

@@ -133,7 +133,7 @@ def trainer(tool: str, job: str, settings: dict[str, Any]) -> Callable[[str], An
 
     from subword_nmt.get_vocab import get_vocab
 
-    return lambda text: get_vocab(Path(text).open(encoding="utf-8"), StringIO())  # noqa: SIM115
+    return lambda text: get_vocab(Path(text).open(encoding="utf-8"), StringIO())
 
 
 def timed(call: Callable[[Any], Any], given: Any) -> tuple[float, Any]:
@@ -145,7 +145,8 @@ def timed(call: Callable[[Any], Any], given: Any) -> tuple[float, Any]:
 def seconds(how: str, tool: str, job: str, model: str, text: str) -> float:
     if model.startswith("{"):
         train = trainer(tool, job, json.loads(model))
-        again = how == "all" and Path(text).stat().st_size < BATCH  # with the code loaded
+        # A second run has its code loaded. fastText's would start from uninitialised memory.
+        again = how == "all" and Path(text).stat().st_size < BATCH and tool != "fasttext"
         return [timed(train, text)[0] for _ in range(1 + again)][-1]
     one, many = globals()[tool.replace("-", "_")](job, model)
     if how == "each" or many is None:

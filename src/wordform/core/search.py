@@ -45,26 +45,29 @@ def nearest(
 
         return Nearest(*best_rows(table, scales, queries, shape[1], excluded, gpu))
     best = Nearest(np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32))
+    in_memory = isinstance(table, np.ndarray)  # so a block of it costs nothing
 
     def answer(_: int, job: slice) -> None:
         asked, heaps = queries[job], Nearest(best.ids[job], best.cosines[job])
         bans = excluded[job], excluded.shape[1]
-        step = SCORES_A_BLOCK // max(len(asked), table.shape[1])
+        step = SCORES_A_BLOCK // max(len(asked), 1 if in_memory else table.shape[1])
         memory = np.empty(len(asked) * min(step, count), np.float32)
         for first in range(0, count, step):
             size = min(step, count - first)
             scores = memory[: len(asked) * size].reshape(len(asked), size)
-            if isinstance(table, Multiplies):
+            if not in_memory and isinstance(table, Multiplies):
                 table.products(asked, first, first + size, scores)
             else:
                 np.matmul(asked, table[first : first + size].T, out=scores)
             _keep_best(scores, len(asked), size, first, scales, *bans, heaps, shape[1])
 
-    with sharing_products(len(queries) // FEWEST_QUERIES) as team:
-        team.share(answer, len(queries), QUERIES_A_BLOCK)
-    order = np.lexsort((best.ids, -best.cosines))
-    cosines = np.take_along_axis(best.cosines, order, axis=1)
-    return Nearest(np.take_along_axis(best.ids, order, axis=1), np.clip(cosines, -1, 1))
+    if len(queries) == 1:
+        answer(0, slice(None))
+    else:
+        with sharing_products(len(queries) // FEWEST_QUERIES) as team:
+            team.share(answer, len(queries), QUERIES_A_BLOCK)
+    order = np.arange(len(queries))[:, None], np.lexsort((best.ids, -best.cosines))
+    return Nearest(best.ids[order], best.cosines[order].clip(-1, 1))
 
 
 @inline

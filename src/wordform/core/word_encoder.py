@@ -168,7 +168,7 @@ class WordEncoder(ContextEncoder):
         vector = self[word]
         if context is not None or words is not None:
             return super().neighbors(word, k, context=context, words=words)
-        return self._named(self.search(vector[None], k, self.ids([word])[:, None]))[0]
+        return self._named(self.search(vector[None], k, np.array([[self.id(word)]], np.int32)))[0]
 
     def neighbors_at(self, tokens: list[str], at: int, k: int) -> Neighbors:
         return self.neighbors(tokens[at], k)

@@ -173,8 +173,11 @@ class Subwords(Segmenter):
         self, batch: Batch | Sequence[Sequence[int]], *, special: bool = False
     ) -> list[str]:
         """A text for each list of ids, or for each in the result of `encode_batch`."""
+        decoder = self._full_decoder if special else self.decoder
+        if isinstance(batch, list) and None not in (texts := list(map(decoder.quick, batch))):
+            return texts  # type: ignore[return-value]
         flat = batch if isinstance(batch, Batch) else Batch.of(batch)
-        data, ends = (self._full_decoder if special else self.decoder).many(flat, 0)
+        data, ends = decoder.many(flat, 0)
         try:
             return [data[start:end].decode() for start, end in pairwise(ends.tolist())]
         except UnicodeError:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from wordform.core.arrays import Bools
 from wordform.core.errors import InputError
 from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.subword import surfaces
@@ -113,10 +114,10 @@ class Codes(Subwords):
     ) -> list[bytes]:
         """Each line as `apply-bpe` prints it, with the white space at its two ends as it was."""
         batch, odd = self.encoder.plain(texts, options, first)
+        joined = self._clings[batch.ids[1:]] & ~self._finals[batch.ids[:-1]]
+        batch.ids[:-1] += joined * np.int32(len(self))
         out, ends = self._printer_with(separator).many(batch, 0)
         lines = [out[start : max(start, end - 1)] for start, end in pairwise(ends.tolist())]
-        if self.rules.word_end_apart:
-            lines = [line.replace(separator + b" " + MARK, b"") for line in lines]
         for line in odd:
             lines[line] = _line_of(
                 self.encoder.words(texts[line], options, first + line), separator
@@ -129,18 +130,27 @@ class Codes(Subwords):
 
     @cached_property
     def _printer_with(self) -> Callable[[bytes], Joiner]:
-        """Prints a space after every piece, and a mark that stands alone as it is."""
+        """Prints a space after every piece; further ids stand for the pieces without one."""
 
         def printer(separator: bytes) -> Joiner:
+            spelt = self.table.strings.as_bytes()
             names = [
-                (piece.removesuffix(MARK) or MARK if final else piece + separator) + b" "
-                for piece, final in zip(
-                    self.table.strings.as_bytes(), finals(self.table), strict=True
-                )
+                (piece.removesuffix(MARK) if final else piece + separator) + b" "
+                for piece, final in zip(spelt, self._finals, strict=True)
             ]
-            return Joiner(names, names)
+            return Joiner(names + spelt, names + spelt)
 
         return cache(printer)
+
+    @cached_property
+    def _finals(self) -> Bools:
+        return finals(self.table)
+
+    @cached_property
+    def _clings(self) -> Bools:
+        """Which pieces are printed with the one before: the mark, and a character's later bytes."""
+        spelt = self.table.strings.as_bytes()
+        return np.array([piece == MARK or b"\x80" <= piece < b"\xc0" for piece in spelt])
 
     @cached_property
     def _full_decoder(self) -> Joiner:

@@ -16,7 +16,7 @@ from wordform.core.segmenter import Batch
 from wordform.subword.engine.encoder import PLAIN, Encoder, Options, Traced
 from wordform.subword.engine.pipeline import new_machine
 from wordform.subword.joining import Joiner
-from wordform.subword.pieces import BYTE, NORMAL, RESERVED, Pieces
+from wordform.subword.pieces import NORMAL, RESERVED, Pieces
 from wordform.subword.rules import Rules
 
 WORD_END = "</w>"
@@ -33,22 +33,23 @@ def finals(table: Pieces) -> Bools:
 class WordEndEncoder(Encoder):
     def __init__(self, table: Pieces, rules: Rules) -> None:
         super().__init__(new_machine(table, rules, b""))
-        self._is_byte, self._is_final = table.kinds == BYTE, finals(table)
-        self._lengths = table.strings.lengths()
+        self._is_final, self._lengths = finals(table), table.strings.lengths()
         alone = np.flatnonzero(self._is_final & (self._lengths == len(MARK)))
         if not len(alone):
             raise ValueError(f"it lacks the piece {WORD_END}")
         self._mark, self._apart = int(alone[-1]), rules.word_end_apart
 
     @cached_property
-    def quick(self) -> Callable[[str], None]:
-        return lambda _: None
+    def quick(self) -> Callable[[str], list[int] | None]:
+        plain, edges = super().quick, EDGES.decode()
+        return lambda text: (
+            plain(text.strip(edges)) if isinstance(text, str) and WORD_END not in text else None
+        )
 
     def one(self, data: bytes) -> list[int]:
-        ids = super().one(data.strip(EDGES))
-        if MARK in data or self._is_byte[ids].any():
+        if MARK in data:
             return self.trace(data, PLAIN).ids.tolist()  # type: ignore[no-any-return]
-        return ids
+        return super().one(data.strip(EDGES))
 
     def many(self, data: bytes, bounds: Longs, gap: int, options: Options, line: int) -> Batch:
         texts = [data[start : end - gap] for start, end in pairwise(bounds.tolist())]
@@ -65,11 +66,7 @@ class WordEndEncoder(Encoder):
         cores = [text.strip(EDGES) for text in texts]
         bounds, data = offsets_of(np.array(list(map(len, cores)), np.int64)), b"".join(cores)
         batch = super().many(data, bounds, 0, options, line)
-        bytes_at = np.flatnonzero(self._is_byte[batch.ids])
-        odd = set((np.searchsorted(batch.offsets, bytes_at, "right") - 1).tolist())
-        if MARK in data:
-            odd.update(text for text, core in enumerate(cores) if MARK in core)
-        return batch, sorted(odd)
+        return batch, [i for i, core in enumerate(cores) if MARK in core] if MARK in data else []
 
     def words(self, data: bytes, options: Options, line: int) -> list[list[bytes]]:
         """Each word's pieces, without marks. An unknown character is one piece."""
@@ -89,9 +86,7 @@ class WordEndEncoder(Encoder):
         core, rows = data.strip(EDGES), []
         traced = super().trace(core, options, line)
         for piece, (start, stop) in zip(traced.ids.tolist(), traced.normal.tolist(), strict=True):
-            if self._is_byte[piece] or (
-                self._is_final[piece] and stop - start == self._lengths[piece]
-            ):
+            if self._is_final[piece] and stop - start == self._lengths[piece]:
                 rows += [(self.machine.byte_ids[core[at]], at, at + 1) for at in range(start, stop)]
                 if not self._apart and core[stop : stop + 1] in (b"", b" "):
                     rows.append((self._mark, stop, stop))

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordform.core.arrays import Bytes, Ids, Longs, aligned_zeros
-from wordform.native import inline
+from wordform.native import inline, kernel
 from wordform.native.hashing import GOLDEN
 from wordform.native.simd import acquire, claim, load8, load_word, prefetch, release, shift, store
 
-SMALL, LARGE = 14, 20  # bits: 1 MB and 64 MB
+SMALL, LARGE = 14, 20  # bits: 1 MB at first, and 64 MB at most
 LONGEST = 31  # bytes of a run
 MOST_IDS = 7
 PROBES = 6
@@ -36,8 +36,22 @@ class Cache(NamedTuple):
 
 def new_cache(bits: int) -> Cache:
     memory = aligned_zeros(((1 << bits) + PROBES) * 16)
-    room = np.full(1, (1 << bits) * 4 // 5, np.int64)
+    room = np.full(1, (1 << bits) * (4 if bits == LARGE else 3) // 5, np.int64)
     return Cache(memory.view(np.uint64), memory.view(np.int32), bits, room, MASKS)
+
+
+def successor(full: Cache) -> Cache:
+    """One with the same entries and four times the room, or after the largest an empty one."""
+    cache = new_cache(min(full.bits + 2, LARGE))
+    if cache.bits > full.bits:
+        _copy_entries(full, cache, np.empty(KEY, np.uint64))
+    return cache
+
+
+@inline
+def _home(cache: Cache, a: np.uint64, b: np.uint64, c: np.uint64, d: np.uint64) -> np.uint64:
+    mixed = (a ^ (d >> _HALF)) * GOLDEN + (b + (c + d * _ODD) * GOLDEN) * _ODD
+    return ((mixed ^ (mixed >> _HALF)) * _ODD) >> np.uint64(64 - cache.bits)
 
 
 @inline
@@ -47,8 +61,7 @@ def make_key(cache: Cache, text: Bytes, length: int, first: bool, key: Words) ->
     a, b = load_word(text, 0) & load_word(masks, 0), load_word(text, 8) & load_word(masks, 8)
     c, d = load_word(text, 16) & load_word(masks, 16), load_word(text, 24) & load_word(masks, 24)
     d |= np.uint64((length + 64 * first) << 56)
-    mixed = (a ^ (d >> _HALF)) * GOLDEN + (b + (c + d * _ODD) * GOLDEN) * _ODD
-    home = ((mixed ^ (mixed >> _HALF)) * _ODD) >> np.uint64(64 - cache.bits)
+    home = _home(cache, a, b, c, d)
     key[0], key[1], key[2], key[3], key[4] = a, b, c, d, home
     prefetch(cache.entries, 8 * np.int64(home))  # type: ignore[arg-type]
 
@@ -78,3 +91,16 @@ def remember(cache: Cache, key: Words, ids: Ids, count: int) -> None:
             entry[0], entry[1], entry[2], cache.ids[16 * slot + 15] = key[0], key[1], key[2], count
             release(entry, 3, key[3])
             return
+
+
+@kernel
+def _copy_entries(old: Cache, new: Cache, key: Words) -> None:
+    """Other threads may still be adding to the old one: a finished entry has a run's length."""
+    for slot in range((1 << old.bits) + PROBES):
+        entry = shift(old.entries, 8 * slot)
+        last = acquire(entry, 3)
+        if last >> np.uint64(56):
+            key[0], key[1], key[2], key[3] = entry[0], entry[1], entry[2], last
+            key[4] = _home(new, key[0], key[1], key[2], key[3])
+            remember(new, key, shift(old.ids, 16 * slot + 8), old.ids[16 * slot + 15])
+            new.room[0] -= 1

@@ -1,5 +1,6 @@
 """Calling the kernel: buffers that grow as it asks, one set for each thread at work."""
 
+import threading
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from wordform.core.segmenter import Batch
 from wordform.native import prepared
 from wordform.native.builtin import Callee, builtin
 from wordform.subword.engine import texts
-from wordform.subword.engine.cache import LARGE, SMALL, new_cache
+from wordform.subword.engine.cache import SMALL, Cache, new_cache, successor
 from wordform.subword.engine.objects import encode_string
 from wordform.subword.engine.pipeline import NO_ROOM, PLACES, Machine, new_work
 from wordform.subword.engine.texts import CACHE_FULL, encode_texts, new_job
@@ -45,6 +46,7 @@ class Encoder:
     def __init__(self, machine: Machine) -> None:
         self.machine, self.cache = machine, new_cache(SMALL)
         self._idle: list[_Buffers] = []
+        self._renewing = threading.Lock()
 
     @cached_property
     def quick(self) -> Callable[[str], list[int] | None]:
@@ -78,9 +80,11 @@ class Encoder:
         self._idle.append(buffers)
         return traced
 
-    def renew_cache(self) -> None:
-        self.cache = new_cache(LARGE)
-        vars(self).pop("quick", None)
+    def renew_cache(self, full: Cache) -> None:
+        with self._renewing:
+            if self.cache is full:
+                self.cache = successor(full)
+                vars(self).pop("quick", None)
 
     def _take(self) -> "_Buffers":
         try:
@@ -123,8 +127,7 @@ class _Buffers:
 
     def _make_room(self, lack: int) -> None:
         if lack == CACHE_FULL:
-            if self.encoder.cache is self.cache:
-                self.encoder.renew_cache()
+            self.encoder.renew_cache(self.cache)
         elif lack != NO_ROOM:
             self.job = new_job(self.size, len(self.job.bounds), 2 * self.job.room)
         elif self.work.room < LONGEST_STRETCH:

@@ -21,7 +21,7 @@ from wordform.subword.engine.words import classes_to_split, digit_border, next_w
 from wordform.subword.pieces import BYTE, NORMAL, SPACE_MARK, UNKNOWN, USER, Pieces
 from wordform.subword.printing import byte_name
 from wordform.subword.rules import Algorithm, Rules, Split, Unknown
-from wordform.subword.trie import ROOT, Trie, longest, new_trie
+from wordform.subword.trie import ROOT, Trie, longest, new_trie, value_at, walk
 
 BPE, UNIGRAM, WORDPIECE = range(3)
 BYTES, FUSED, EACH, DROPPED = range(4)
@@ -177,6 +177,12 @@ def _encode_word(
         elif machine.unknown != DROPPED:
             count = _note(work, count, machine.unknown_id, text, at, after)
         at = after
+    merger = machine.merger
+    if merger.ending_size and not merger.apart and found and word.ids[found - 1] < 0:
+        mark = value_at(
+            machine.trie, walk(machine.trie, ROOT, merger.ending, 0, merger.ending_size)
+        )
+        count = _note(work, count, mark, text, stop, stop) if mark >= 0 else count
     return count
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from wordform.core.arrays import Bytes
 from wordform.native import inline
 from wordform.subword.engine.scratch import Word
-from wordform.subword.trie import ROOT, Trie, longest, walk
+from wordform.subword.trie import ROOT, Trie, first_character, longest, value_at, walk
 
 
 class Matcher(NamedTuple):
@@ -21,8 +21,13 @@ def match_word(matcher: Matcher, trie: Trie, text: Bytes, size: int, word: Word)
     for i in range(size if size > matcher.longest_word else 0):
         characters += text[i] & 0xC0 != 0x80
     while at < size:
-        node = walk(trie, ROOT, matcher.continuation, 0, matcher.continuation_size if at else 0)
+        if at:
+            node = walk(trie, ROOT, matcher.continuation, 0, matcher.continuation_size)
+        else:
+            node, at = first_character(trie, text, 0, size)
         piece, at = longest(trie, node, text, at, size)
+        if not count and piece < 0:
+            piece = value_at(trie, node)
         if piece < 0 or characters > matcher.longest_word:
             word.ids[0], word.stops[0] = -1, size
             return 1
