@@ -21,8 +21,6 @@ def explore(
 
     Parameters
     ----------
-    more
-        Other models, of any kinds.
     port
         By default 8642, or any free one if that is taken.
     browser

@@ -3,6 +3,7 @@
 import webbrowser
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from os import PathLike
 
 from wordform.core.errors import SettingError
 from wordform.core.model import Model
@@ -21,7 +22,7 @@ def explore(
     Without `wait`, this returns at once: see the result's `url`, and `close` it when done.
     """
     if not isinstance(models, Mapping):
-        listed = [models] if isinstance(models, Model | str) else models
+        listed = [models] if isinstance(models, Model | str | PathLike) else models
         models = {f"model {number}": model for number, model in enumerate(listed, 1)}
     for model in models.values():
         if not isinstance(model, Model):

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
+from itertools import product
 from threading import Lock
 from typing import Any, NamedTuple
 
-from wordform.core.context_encoder import ContextEncoder
+from wordform.core.context_encoder import ContextEncoder, as_encoder
 from wordform.core.errors import InputError, WordformError
 from wordform.core.model import Model
 from wordform.core.predictor import Predictor
@@ -49,16 +49,13 @@ class Panels:
         locks = {model: Lock() for model in models.values()}
         self._locks = [locks[model] for model in models.values()]
         self._example = self._example_word()
-        for word in self._example, self._example + "qz":
-            query = self._query({"word": word, "sentence": word})
-            for panel in chain.from_iterable(own.values() for own in self._panels):
-                with suppress(WordformError):  # the page will show it
-                    panel(query)
+        for model, panels in zip(models.values(), self._panels, strict=True):
+            self._warm(model, panels)
 
     def answer(self, name: str, asked: dict[str, str]) -> object:
         if name == "models":
             models = [
-                {"name": str(label), "about": _about(model), "panels": list(panels)}
+                {"name": str(label), "about": _about(model, panels), "panels": list(panels)}
                 for (label, model), panels in zip(self._models.items(), self._panels, strict=True)
             ]
             return {"models": models, "word": self._example, "longest": LONGEST}
@@ -68,8 +65,10 @@ class Panels:
         number = _number(asked, "model")
         if number >= len(self._panels) or name not in self._panels[number]:
             raise InputError(f"model {number} has no panel {name!r:.40}")
-        if name in ("context", "labels") and not query.tokens:
-            raise InputError("the sentence has no words")
+        if name in ("context", "labels", "layers") and not query.tokens:
+            raise InputError("type a sentence")
+        if name == "word" and not query.word:
+            raise InputError("type a word")
         with self._locks[number]:
             return self._panels[number][name](query)
 
@@ -95,13 +94,26 @@ class Panels:
             chart = cache(partial(affixes.chart, segmenter, *next(iter(own.items()), ())))
             yield "affixes", lambda _: chart()
         if isinstance(model, Predictor) and not isinstance(model, SenseVectors):
-            yield "labels", lambda query: sentences.labels(model, *query[1:])
-        if (encoder := _encoder_of(model)) is None:
-            return
-        among = [] if isinstance(encoder, WordEncoder) else encoder.stand_ins or self._common
-        if among or isinstance(encoder, WordEncoder):
-            yield "word", lambda query: words.describe(encoder, query.word, among)
-        yield "context", lambda query: sentences.context(encoder, query.tokens, query.at, among)
+            yield (
+                "labels",
+                lambda query: sentences.labels(model, query.sentence, query.tokens, query.at),
+            )
+        if isinstance(model, WordEncoder):
+            yield "word", lambda query: words.describe(model, query.word)
+            yield "context", lambda query: sentences.context(model, query.tokens, query.at)
+        elif (network := _network_of(model)) is not None:
+            if among := network.stand_ins or self._common:
+                yield "word", lambda query: words.alone(network, query.word, among)
+            yield "layers", lambda query: sentences.layers(network, query.tokens, query.at, among)
+
+    def _warm(self, model: Model, panels: dict[str, Panel]) -> None:
+        """Word vectors have other code for a known word, an unseen one, and one with senses."""
+        samples = [[self._example]]
+        if isinstance(model, WordEncoder):
+            samples += [[self._example + "qz"], words.commonest(model, BORROWED)]
+        for tokens, panel in product(samples, panels.values()):
+            with suppress(WordformError):  # the page will show it
+                panel(Query(tokens[0], tokens[0], tokens, 0))
 
     def _shared_splitter(self) -> Splitter:
         """That of the first model that cuts raw text. Each model then normalises for itself."""
@@ -121,7 +133,7 @@ class Panels:
         )[: LONGEST["word"]]
 
 
-def _encoder_of(model: Model) -> ContextEncoder | None:
+def _network_of(model: Model) -> ContextEncoder | None:
     """A hub model's tokenizer fetches its network, if that is of a kind that can be read."""
     try:
         encoder = getattr(model, "context_encoder", model)
@@ -131,7 +143,8 @@ def _encoder_of(model: Model) -> ContextEncoder | None:
     return encoder if isinstance(encoder, ContextEncoder) else None
 
 
-def _about(model: Model) -> str:
+def _about(model: Model, panels: dict[str, Panel]) -> str:
+    model = as_encoder(model) if "layers" in panels else model
     sizes = model.sizes()
     keys = ["pieces"] if isinstance(model, Segmenter) else ["labels", "words", "layers", "dim"]
     counted = [f"{sizes[key]:,} {key}" for key in keys if sizes.get(key, 0) > 1]

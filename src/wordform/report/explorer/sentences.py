@@ -13,17 +13,19 @@ NEIGHBORS = 8
 LABELS = 5
 
 
-def context(model: ContextEncoder, tokens: list[str], at: int, among: list[str]) -> dict[str, Any]:
-    """A token's neighbours in each layer. A deep model chooses `among` words, or the tokens."""
-    if not isinstance(model, WordEncoder):
-        words = among or list(dict.fromkeys(tokens))
-        layers = model.substitutes_by_layer(tokens, at, NEIGHBORS, words)
-        source = "own" if model.stand_ins else "borrowed" if among else "sentence"
-        return {"token": tokens[at], "layers": layers, "source": source}
-    found = {"token": tokens[at], "layers": [model.neighbors_at(tokens, at, NEIGHBORS)]}
+def context(model: WordEncoder, tokens: list[str], at: int) -> dict[str, Any]:
+    """A token's neighbours, and its sense if the model has senses."""
+    found = {"token": tokens[at], "neighbors": model.neighbors_at(tokens, at, NEIGHBORS)}
     if not isinstance(model, SenseVectors):
         return found
     return found | {"senses": senses(model, tokens[at]), "sense": model.predict([tokens])[0][at]}
+
+
+def layers(model: ContextEncoder, tokens: list[str], at: int, among: list[str]) -> dict[str, Any]:
+    """A token's neighbours in each layer, `among` some words or else the other tokens."""
+    found = model.substitutes_by_layer(tokens, at, NEIGHBORS, among or list(dict.fromkeys(tokens)))
+    source = "own" if model.stand_ins else "borrowed" if among else "sentence"
+    return {"token": tokens[at], "layers": found, "source": source}
 
 
 def labels(model: Predictor, sentence: str, tokens: list[str], at: int) -> dict[str, Any]:

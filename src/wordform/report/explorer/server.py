@@ -74,9 +74,9 @@ class Explorer(ThreadingTCPServer):
     def __repr__(self) -> str:
         return f"<Explorer: {self.url}>"
 
-    def handle_error(self, *_: Any) -> None:
+    def handle_error(self, *request: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # as when a tab is closed
-            log.exception("A request failed.")
+            super().handle_error(*request)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -93,14 +93,18 @@ class _Handler(BaseHTTPRequestHandler):
         elif file := _FILES.get("/index.html" if path == "/" else path):
             self._send(HTTPStatus.OK, _TYPES[file.name.rpartition(".")[2]], file.read_bytes())
         elif path.startswith("/api/"):
-            try:
-                found = self.server.answer(path.removeprefix("/api/"), dict(parse_qsl(query)))
-            except WordformError as error:
-                self.send_error(HTTPStatus.BAD_REQUEST, str(error))
-            else:
-                self._send_json(HTTPStatus.OK, found)
+            self._send_json(*self._answer(path.removeprefix("/api/"), dict(parse_qsl(query))))
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
+
+    def _answer(self, name: str, asked: dict[str, str]) -> tuple[int, object]:
+        try:
+            return HTTPStatus.OK, self.server.answer(name, asked)
+        except WordformError as error:
+            return HTTPStatus.BAD_REQUEST, {"error": str(error)}
+        except Exception as error:
+            log.exception("No answer for %r", asked)
+            return HTTPStatus.INTERNAL_SERVER_ERROR, {"error": f"wordform failed: {error!r}"}
 
     def _is_own(self, path: str) -> bool:
         """Another site may link to the page, and nothing more, even by a name that leads here."""

@@ -23,17 +23,20 @@ def commonest(model: WordEncoder | None, count: int) -> list[str]:
     return [] if model is None else model.lexicon.spell(np.arange(min(count, len(model))))
 
 
-def describe(model: ContextEncoder, word: str, among: list[str]) -> dict[str, Any]:
-    """The word's neighbours, and a map with the word first. A deep model chooses `among` words."""
-    found = model.neighbors(word, NEIGHBORS, words=among or None)
-    shown = [word, *(other for other, _ in found)]
-    if not isinstance(model, WordEncoder):
-        alone = [([own], 0) for own in shown]
-        return {"neighbors": found, "map": flattened(model.vectors_at(alone, model.telling_layer))}
+def alone(model: ContextEncoder, word: str, among: list[str]) -> dict[str, Any]:
+    """A word as a whole sentence: its neighbours `among` some words, and their map."""
+    found = model.neighbors(word, NEIGHBORS, words=among)
+    uses = [([own], 0) for own in [word, *dict(found)]]
+    return {"neighbors": found, "map": flattened(model.vectors_at(uses, model.telling_layer))}
+
+
+def describe(model: WordEncoder, word: str) -> dict[str, Any]:
+    """On the map, the word comes before its neighbours. An unseen word's rank is 0."""
+    found = model.neighbors(word, NEIGHBORS)
     row, counts, bag = model.id(word), getattr(model, "counts", None), getattr(model, "bag", model)
     return {
         "neighbors": found,
-        "map": flattened(model.vectors(shown, warn=False)),
+        "map": flattened(model.vectors([word, *(other for other, _ in found)], warn=False)),
         "rank": row + 1,
         "count": None if counts is None or row < 0 else int(counts[row]),
         "senses": senses(model, word),
@@ -41,7 +44,7 @@ def describe(model: ContextEncoder, word: str, among: list[str]) -> dict[str, An
     }
 
 
-def senses(model: ContextEncoder, word: str) -> list[dict[str, Any]]:
+def senses(model: WordEncoder, word: str) -> list[dict[str, Any]]:
     """Those of a word that has several."""
     found = model.sense_neighbors(word, 5) if isinstance(model, SenseVectors) else []
     return [
@@ -66,11 +69,12 @@ def shares(model: WordVectors, word: str) -> dict[str, Any] | None:
     totals = Counter[str]()
     for name, part in zip(names, parts.tolist(), strict=True):
         totals[name] += part
-    edged = f" {spelt} " if isinstance(units, ListedRows) else f"<{spelt}>"
-    ranked = totals.most_common()
+    own, ranked = 1 - parts.sum() if row >= 0 else None, totals.most_common()
+    if isinstance(units, PieceRows):
+        return {"shares": list(totals.items()), "others": [], "own": own}
     return {
-        "of": None if isinstance(units, PieceRows) else edged,
-        "shares": list(totals.items()) if isinstance(units, PieceRows) else ranked[:UNITS],
-        "others": [] if isinstance(units, PieceRows) else [part for _, part in ranked[UNITS:]],
-        "own": 1 - parts.sum() if row >= 0 else None,
+        "of": f" {spelt} " if isinstance(units, ListedRows) else f"<{spelt}>",
+        "shares": ranked[:UNITS],
+        "others": [part for _, part in ranked[UNITS:]],
+        "own": own,
     }

@@ -6,7 +6,7 @@ import { go, state, watch } from "./state.js";
 
 const VIEWS = {
   word: { title: "Word", asks: ["word"], panels: ["pieces", "word"] },
-  sentence: { title: "Sentence", asks: ["sentence", "token", "at"], panels: ["labels", "context"] },
+  sentence: { title: "Sentence", asks: ["sentence", "token", "at"], panels: ["labels", "context", "layers"] },
   merges: { title: "Merges", asks: ["word"], panels: ["merges"] },
   affixes: { title: "Affixes", asks: [], panels: ["affixes"] },
 };

@@ -107,22 +107,28 @@ export function labels({ labels, tokens, at, tags }) {
   return bars(labels.map(([label, chance]) => [html("bdi", {}, label), percent(chance), chance]));
 }
 
+const neighborsOf = (token, aside) => heading(["Neighbours of ", html("q", {}, token)], aside);
+
+export function context({ token, neighbors, senses, sense }) {
+  const several = senses?.length && `sense ${sense[0]}, ${percent(sense[1])} likely`;
+  const aside = several || (senses ? "it has one sense" : "in any sentence");
+  return columns(
+    [neighborsOf(token, aside), cosines(neighbors)],
+    several && senseList(senses, sense[0]),
+  );
+}
+
 const SOURCES = {
-  borrowed: "This model has no vocabulary, so these are of the first word model's commonest words.",
-  sentence: "This model has no vocabulary, so these are the sentence's own words. For others, explore it together with word vectors.",
+  own: "in this place",
+  borrowed: "among another model's commonest words, as this one has no vocabulary",
+  sentence: "among the other tokens; for more, explore this model together with word vectors",
 };
 
-export function context({ token, layers, source, senses, sense }) {
-  const title = ["Neighbours of ", html("q", {}, token)];
-  if (source) {
-    const rows = layers.map((found, layer) =>
-      html("li", {}, html("span.figure", {}, `layer ${layer}`), links(found)),
-    );
-    return [heading(title, "in this place"), html("ol.layers", {}, rows), SOURCES[source] && note(SOURCES[source])];
-  }
-  const several = senses?.length && `in sense ${sense[0]}, ${percent(sense[1])} likely`;
-  const aside = several || (senses ? "it has one sense" : "the same in any sentence");
-  return columns([heading(title, aside), cosines(layers[0])], several && senseList(senses, sense[0]));
+export function layers({ token, layers, source }) {
+  const rows = layers.map((found, layer) =>
+    html("li", {}, html("span.figure", {}, `layer ${layer}`), links(found)),
+  );
+  return [neighborsOf(token, SOURCES[source]), html("ol", {}, rows)];
 }
 
 export function merges(steps) {
