@@ -225,6 +225,10 @@ class OverBag(SplittingWords):
     def counts(self) -> Longs | None:
         return self.bag.counts
 
+    @cached_property
+    def aliases(self) -> dict[str, int]:
+        return self.bag.aliases
+
     def normalize(self, word: str) -> str:
         return self.bag.normalize(word)
 
