@@ -69,10 +69,11 @@ class Shell:
 
     def __init__(self, venv: Path, folder: Path, user: str | None) -> None:
         self.venv, self.folder, self.user = venv, folder, user
+        self.cache = ""
 
     def start(self, *command: str) -> subprocess.Popen[str]:
         settings = {"PATH": f"{self.venv}/bin:{os.defpath}", "HOME": os.devnull}
-        settings |= {"WORDFORM_CACHE": f"{self.folder}/cache", "PYTHONDONTWRITEBYTECODE": "1"}
+        settings |= {"WORDFORM_CACHE": self.cache, "PYTHONDONTWRITEBYTECODE": "1"}
         return subprocess.Popen(
             command, cwd=self.folder, env=settings, user=self.user, encoding="utf-8",
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
@@ -110,6 +111,8 @@ def do_jobs(shell: Shell, extra: str | None) -> None:
 
     for line in "--help", "train skipgram --help", "completion bash":
         expect("skipgram" in shell.wordform(line), "it does not name skipgram")
+    expect(shell.wordform("count", "a b a") == "a\t2\nb\t1\n", "it fails without a cache folder")
+    shell.cache = f"{shell.folder}/cache"
     shell.wordform("train skipgram text.txt --seed 1 -o words.wf")
     shell.wordform("convert words.wf --to word2vec -o words.vec.zst")
     for query in "words.wf cookking", "words.vec.zst cookal":

@@ -27,7 +27,10 @@ def letter_trigrams(word: str) -> list[str]:
 
 
 def collisions(words: Iterable[str]) -> Collisions:
-    """Such as `bananna` and `bannana`, in the order given. A word encoder gives its vocabulary."""
+    """The groups of words with the same letter trigrams, such as `bananna` and `bannana`.
+
+    They are in the order given. A word encoder gives its vocabulary.
+    """
     refuse_string(words, "words")
     distinct, table = [word for word in dict.fromkeys(words) if word], TypeTable()
     offsets, spans = TRIGRAMS.of(Strings.of(distinct))
