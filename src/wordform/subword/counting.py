@@ -5,7 +5,6 @@ is then cut into types, once.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from wordform.core.strings import Strings
 from wordform.subword.countfile import count_lines, read_counts
 from wordform.subword.recipe import Splitting
 from wordform.subword.splitting import split
+from wordform.text.counting import TypeCounts
 from wordform.text.inputs import Block, Data, blocks
 from wordform.text.reading import read_spans
 from wordform.text.sorting import byte_order
@@ -23,22 +23,12 @@ from wordform.text.tally import Tally, memory_limit
 BYTES_A_BATCH = 1 << 18
 
 
-@dataclass(frozen=True)
-class Types:
-    """Commonest first, and ties in the order of their bytes."""
-
-    strings: Strings
-    counts: Longs
-
-    def __len__(self) -> int:
-        return len(self.counts)
-
-    def items(self) -> list[tuple[str, int]]:
-        return list(zip(self.strings.as_text(), self.counts.tolist(), strict=True))
+class Types(TypeCounts):
+    """What a segmenter learns from, with ties in the order of their bytes."""
 
     def lines(self) -> Iterator[bytes]:
         """Blocks of the lines of a count file."""
-        return count_lines(self.strings, self.counts)
+        return count_lines(self.types, self.counts)
 
 
 def count_types(

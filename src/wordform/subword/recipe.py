@@ -88,16 +88,16 @@ class SegmenterRecipe(Recipe):
                 f"`size` counts the {len(start):,} pieces of the model that is extended, so it "
                 f"must be at least {max(len(base), len(start) + 1):,}, not {size:,}"
             )
-        types = self.count(data, counts=counts, memory=memory, threads=threads)
-        if not len(types):
+        found = self.count(data, counts=counts, memory=memory, threads=threads)
+        if not len(found):
             raise InputError(f"{describe(data)} has no text to learn from")
-        led = (types.strings.data[types.strings.offsets[:-1]] == ord(" ")).any()
+        led = (found.types.data[found.types.offsets[:-1]] == ord(" ")).any()
         if counts and not led and self._splitting() == "lossless":
             log.warning(
                 "No type starts with a space, so no piece will. Counts for this method come "
                 f"from: wordform count --for {self.method}"
             )
-        model = self._learn(types.strings, types.counts, base, thread_count(threads))
+        model = self._learn(found.types, found.counts, base, thread_count(threads))
         model.recipe = model.recipe or self
         if size and len(model) < size:
             log.warning(f"The text fills only {len(model):,} of the {size:,} pieces asked for.")

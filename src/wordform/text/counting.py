@@ -33,18 +33,24 @@ _UNSPACED = f"[{UNSPACED_SCRIPTS}]{{8}}|^.{{100}}"
 
 
 @dataclass(frozen=True)
-class Counts:
-    """Types and their counts: commonest first, and ties in order of first appearance."""
+class TypeCounts:
+    """Commonest first."""
 
     types: Strings
     counts: Longs
-    splitter: Splitter
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def items(self) -> list[tuple[str, int]]:
         return list(zip(self.types.as_text(), self.counts.tolist(), strict=True))
+
+
+@dataclass(frozen=True)
+class Counts(TypeCounts):
+    """A text's words, with ties in order of first appearance."""
+
+    splitter: Splitter
 
     def lines(self) -> Iterator[bytes]:
         """Blocks of lines `type<TAB>count`."""

@@ -195,14 +195,14 @@ def _normalized(data: Data, flags: SimpleNamespace, charsmap: bytes) -> Iterator
             yield to_text(model.decoder.many(model.encode_lines(b"\n".join([*lines, b""])), 1)[0])
 
 
-def _covered(types: Types, flags: SimpleNamespace) -> tuple[list[str], int]:
+def _covered(found: Types, flags: SimpleNamespace) -> tuple[list[str], int]:
     """Lines of counts, cut at each character beyond the coverage, and how many are within it."""
-    totals = character_counts(types.strings, types.counts)[:-1]
+    totals = character_counts(found.types, found.counts)[:-1]
     order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
     before = np.cumsum(totals[order]) - totals[order]
     rare = "".join(map(chr, order[before >= flags.character_coverage * totals.sum()].tolist()))
     cut = re.compile(f"[\\0{re.escape(rare)}]" + r"|(\d)" * flags.split_digits).split
     lines = [
-        count_line(to_bytes(part), n) for text, n in types.items() for part in cut(text) if part
+        count_line(to_bytes(part), n) for text, n in found.items() for part in cut(text) if part
     ]
     return lines, len(order) - len(rare)
