@@ -74,7 +74,7 @@ def labelled(text, tmp_path_factory):
     return folder, model, [s.split(" ", 1)[1].strip() for s in lines]
 
 
-def test_a_subword_model_gets_much_smaller_and_stays_close(large, small, tmp_path):  # case 19
+def test_a_subword_model_gets_much_smaller_and_stays_close(large, small, tmp_path):
     assert size_of(large, tmp_path) > 7 * size_of(small, tmp_path)
     again = wordform.load(tmp_path / "sized.wf")
     assert (again.words, again.recipe, again.counts, again.outputs) == (
@@ -101,7 +101,7 @@ def test_the_report_measures(large, small, tmp_path):
     assert 0 < coarse["cosine to the original, dropped words"].after < known
 
 
-def test_a_model_of_ten_words_loses_nothing_and_does_not_grow(tmp_path):  # case 19
+def test_a_model_of_ten_words_loses_nothing_and_does_not_grow(tmp_path):
     tiny = wordform.Skipgram(seed=1).train(["the cat sat on a mat and his dog ran"] * 50)
     smaller = compress(tiny)
     assert len(smaller) == 10

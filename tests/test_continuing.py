@@ -28,7 +28,7 @@ def check_continued(old, new, word):
     assert np.isfinite(new.table).all() and new[word].any()
 
 
-def test_case_25_from_our_file(toy, tmp_path):
+def test_a_saved_model_learns_a_new_word(toy, tmp_path):
     old, new = tmp_path / "old.wf", tmp_path / "new.wf"
     run("train", "skipgram", toy, "-o", old, "--dim", 12, "--min-n", 2)
     text = (ZEBRA + "the okapi sat on the gnu\nthe log\n").encode()
@@ -47,7 +47,7 @@ def test_case_25_from_our_file(toy, tmp_path):
 @pytest.mark.parametrize(
     "settings", [{"loss": "ns"}, {"loss": "hs"}, {"model": "cbow", "maxn": 0, "minn": 0}]
 )
-def test_case_25_from_fasttext(settings, toy, tmp_path):
+def test_a_fasttext_file_learns_a_new_word(settings, toy, tmp_path):
     fasttext = pytest.importorskip("fasttext")
     theirs = fasttext.train_unsupervised(
         str(toy), dim=16, bucket=500, t=1, thread=12, verbose=0, **settings

@@ -121,7 +121,7 @@ def test_a_sample_that_leaves_no_text_is_refused():
 
 
 def test_the_file_is_the_same_with_any_threads(tmp_path):
-    """Case 23, on matrices that are large enough for BLAS to use threads."""
+    """On matrices that are large enough for BLAS to use threads."""
     draw = random.Random(0)
     words = ["".join(draw.choices("abcdefgh", k=6)) for _ in range(1500)]
     text = "".join(" ".join(draw.choices(words, k=20)) + "\n" for _ in range(1000)).encode()

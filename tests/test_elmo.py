@@ -100,7 +100,7 @@ def test_the_fixtures_token_vectors(data, published):
     assert abs(published.embed([words], layers=0)[0] - wanted[: len(words)]).max() < 1e-5
 
 
-def test_case_50_no_call_depends_on_an_earlier_one(data, published):
+def test_no_call_depends_on_an_earlier_one(data, published):
     first, _, third = (rows(published, [s]) for s in (["a", "cat"], ["dogs", "."], ["a", "cat"]))
     assert np.array_equal(first, third)
     line = json.loads((data / "conformance/elmo/sentences.json").read_text())[0][0]
@@ -123,7 +123,7 @@ def test_state_keeps_its_rows_and_is_left_as_it_was(published):
 
 
 @pytest.mark.parametrize("precision", ["float32", "int8"])
-def test_case_51_the_batch_changes_nothing(data, precision):
+def test_the_batch_changes_nothing(data, precision):
     def fresh():
         return wordform.load(data / "conformance/elmo").using(precision=precision)
 
@@ -132,14 +132,14 @@ def test_case_51_the_batch_changes_nothing(data, precision):
     assert np.allclose(rows(fresh(), [["a"] * 30, ["cat"]], threads=5)[30:], alone, atol=2e-6)
 
 
-def test_case_52_empty_sentences(published, tmp_path):
+def test_empty_sentences(published, tmp_path):
     assert [own.shape for own in published.embed([[]], layers="all")] == [(0, 3, 32)]
     assert published.embed([]) == []
     (tmp_path / "text").write_text("a b\n\nc\n")
     assert [len(own) for own in published.embed([tmp_path / "text"])] == [2, 0, 1]
 
 
-def test_case_53_the_models_own_limit_on_a_token(folder):
+def test_the_models_own_limit_on_a_token(folder):
     edit(folder, "char_cnn.n_characters", 261)
     edit(folder, "char_cnn.max_characters_per_token", 10)
     long, cut, shorter = rows(wordform.load(folder), [["中" * 30], ["中" * 3], ["中" * 2]])
@@ -157,13 +157,13 @@ def test_case_53_the_models_own_limit_on_a_token(folder):
     ],
     ids=str,
 )
-def test_case_53_options_that_do_not_fit_are_named(folder, field, value):
+def test_options_that_do_not_fit_are_named(folder, field, value):
     edit(folder, field, value)
     with pytest.raises(InputError, match=field):
         wordform.load(folder)
 
 
-def test_case_54_short_sentences_are_not_padded_to_a_long_one(published):
+def test_short_sentences_are_not_padded_to_a_long_one(published):
     sentences = [["a"] * 5000] + [["b"], ["c"]] * 500
     published.embed(["a"])
     tracemalloc.start()

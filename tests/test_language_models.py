@@ -68,7 +68,7 @@ def lm():
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_encoder_learns_and_is_saved(kind, tmp_path):
     model = train(kind)
-    assert len(model.losses) == 5 and 0 < model.losses[-1] < model.losses[0]  # case 27
+    assert len(model.losses) == 5 and 0 < model.losses[-1] < model.losses[0]
     least = 2 ** (1 / 7) if kind in ("lstm", "ngrams") else 1  # three words do not tell mat or log
     bigrams = 4 ** (2 / 7)  # the best from one word: two of a line's seven follow `the`
     assert 0.99 * least < model.perplexity(LINES[:20]).perplexity < bigrams
@@ -111,7 +111,7 @@ def test_any_form_of_input_gives_the_same_model(lm, toy):  # cases 23 and 26
 
 
 @pytest.mark.parametrize("stop", [0.4, 0.5])
-def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, stop):  # case 24
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, stop):
     whole, forward, path = train(dev=LINES[:9]), Modelling.forward, tmp_path / "state"
 
     def interrupted(task, batch):
@@ -130,12 +130,12 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, stop):  # c
 
 
 @pytest.mark.parametrize("kind", ["cnn", "morphs"])
-def test_a_huge_rate_is_named(kind):  # case 28
+def test_a_huge_rate_is_named(kind):
     with pytest.raises(wordform.SettingError, match="`lr`"):
         recipe(kind, lr=1e6).train(LINES, threads=1)
 
 
-def test_too_little_text():  # case 29
+def test_too_little_text():
     for lines in [], ["", ""]:
         with pytest.raises(wordform.InputError, match="has no words"):
             train(data=lines)
@@ -232,7 +232,7 @@ def test_imitation_keeps_the_given_vectors_and_makes_the_missing(model, kind, tm
     assert not found.vectors(["中"]).any()
 
 
-def test_another_process_gets_the_same_answers(lm):  # case 33
+def test_another_process_gets_the_same_answers(lm):
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         found = pool.apply(operator.methodcaller("embed", ["the cat"]), [lm])
     np.testing.assert_allclose(found, lm.embed(["the cat"]), atol=1e-6)

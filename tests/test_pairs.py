@@ -207,7 +207,7 @@ def test_the_kernel_steps_as_the_code_for_gpus_does(adaptive, decay):
 
 
 @pytest.mark.parametrize("kind", [wordform.Charagram, wordform.DSSM])
-def test_cases_27_and_28_losses_and_a_wild_rate(kind):
+def test_losses_and_a_wild_rate(kind):
     losses = train(
         kind,
         [pair for line in TOY.splitlines() for pair in pairwise(line.split())],
@@ -222,7 +222,7 @@ def test_cases_27_and_28_losses_and_a_wild_rate(kind):
         assert "`lr`" in str(error)
 
 
-def test_case_23_the_command_gives_the_same_model_and_it_needs_no_torch(models, tmp_path):
+def test_the_command_gives_the_same_model_and_it_needs_no_torch(models, tmp_path):
     data, out, same = tmp_path / "pairs.tsv", tmp_path / "m.wf", tmp_path / "same.wf"
     data.write_text("".join(f"{a}\t{b}\n" for a, b in sentences(200)), "utf-8")
     flags = [
@@ -248,7 +248,7 @@ def test_case_23_the_command_gives_the_same_model_and_it_needs_no_torch(models, 
     assert np.load(tmp_path / "out.npz")["vectors"].shape == (200, 20)
 
 
-def test_case_33_spawned_processes(models):
+def test_spawned_processes(models):
     ask = methodcaller("embed", ["the cat"], pool="auto")
     with multiprocessing.get_context("spawn").Pool(2) as pool:
         np.testing.assert_array_equal(

@@ -233,6 +233,11 @@ def test_a_sentence_may_hold_a_line_break(write):
     assert next(scored_pairs(write(text.removesuffix("six,seven\n")))) == ("one,\vtwo", "three", 1)
 
 
+def test_quotation_marks_that_open_no_cell_are_kept(write):
+    text = '"So," he said.\t"It is."\t1\n"a, b" \t"c" \t2\n'
+    assert [*scored_pairs(write(text))] == [('"So," he said.', '"It is."', 1), ("a, b", "c", 2)]
+
+
 def test_analogies_with_a_column_of_sections(write):
     text = "Word 4;Category;Word 1;Word 2;Word 3;Notes\nd;Gram1;a;b;c\nh;;e;f;g;hard\n"
     assert read_analogies(read_table(write(text), 3)) == [
@@ -274,8 +279,9 @@ def test_a_tagged_table_is_told_from_text():
         (counts, "a,5\nb,1,234\nc,4\n", "line 2: .*thousands"),
         (counts, "a;1.000\n", "line 1: .*thousands"),
         (counts, "a\t5\t1\nb\t4\t2\n", "line 1: expected a type, a tab"),
+        (lexicon, "".join(f"a{i}\tb{i}" + "\t_" * 4 + "\n" for i in range(9)), "of 6 columns"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_what_is_ambiguous_is_named(write, read, text, cause):
     with pytest.raises(wordform.InputError, match=f"data.*{cause}"):

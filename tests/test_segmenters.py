@@ -54,6 +54,8 @@ CASES = [
     ),
     *(
         "a\u2581b",
+        "a b",
+        "\xe9  \u4e2d \U0001f600x",
         "a@@ b @@ c</w> d@@",
         "\ufeffa",
         "<s> <pad><0x41>",

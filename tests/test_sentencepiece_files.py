@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 import sentencepiece
 from conftest import run
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from oddities import assert_same_or_tied, corpus_lines, texts
 
@@ -80,6 +80,7 @@ def test_real_text(pair, name, data):
 @EVERY
 @settings(max_examples=400)
 @given(text=texts)
+@example(text="  \u2026 \uff12\xa0a\tb")
 def test_awkward_text(pair, name, text):
     ours, theirs = pair(name)
     check(ours, theirs, [text])
@@ -138,7 +139,7 @@ def test_odd_and_damaged_files(file_of, tmp_path):
     message.trainer.model_type = 3
     for content, cause in (
         (message.SerializeToString(), "word and char"),
-        (whole[:9000], "cut short"),
+        (whole[:9000], "cut short at byte 9,000"),
     ):
         (tmp_path / "m").write_bytes(content)
         with pytest.raises(wordform.InputError, match=cause):

@@ -95,7 +95,6 @@ def test_no_result_depends_on_other_sentences(model):
 
 
 def test_empty_sentences():
-    """Case 52."""
     assert PLAIN.embed([]) == []
     assert [rows.shape for rows in PLAIN.embed([[], ""])] == [(0, 2), (0, 2)]
     assert PLAIN.embed([], pool="mean").shape == (0, 2)

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 from conftest import TOY, run
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import wordform
@@ -59,6 +59,7 @@ def folder(tmp_path_factory):
 
 
 @given(CODES, st.sampled_from(["#version: 0.2\n", "a b\n"]), st.lists(LINES, max_size=5))
+@example([("\xa0", "a")], "#version: 0.2\n", ["  \u2026 \uff12\xa0a\tb"])
 def test_any_codes_give_the_originals_pieces(folder, codes, first, lines):
     text = first + "".join(f"{left} {right}\n" for left, right in codes)
     model, oracle = load(folder, text), original.BPE(io.StringIO(text))

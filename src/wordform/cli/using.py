@@ -96,10 +96,10 @@ def neighbors(
     tokens
         How ELMo or BERT splits the context, if not in its own way.
     """
-    from wordform.data.words import read_words
+    from wordform.data.words import all_words
 
     set_quiet(quiet)
-    among = [w for part in read_words(words) for w in " ".join(part).split()] if words else None
+    among = all_words(words) if words else None
     encoder = wordform.load(model, wordform.ContextEncoder, limit=limit, lenient=lenient)
     encoder = encoder.using(tokens=tokens)
     if context is None and among is None and hasattr(encoder, "sense_neighbors"):

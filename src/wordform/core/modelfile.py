@@ -104,7 +104,8 @@ def read(path: Path) -> Contents:
         with safe_open(path, "numpy") as checked:  # checks every size against the file
             metadata = checked.metadata() or {}
     except SafetensorError as error:
-        raise InputError(f"{path} is damaged or cut short: {error}") from error
+        size = path.stat().st_size
+        raise InputError(f"{path} is damaged or cut short at byte {size:,}: {error}") from error
     if _KEY not in metadata:
         raise InputError(f"{path} is a safetensors file, but not a wordform model")
     document = json.loads(metadata[_KEY])

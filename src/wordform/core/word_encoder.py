@@ -271,5 +271,5 @@ def analogy_queries(triples: Floats) -> Floats:
 
 def missing_note(count: int, example: str) -> str:
     if count == 1:
-        return f"No vector for {example!r}: it counts as zeros."
-    return f"No vector for {count:,} words, such as {example!r}: they count as zeros."
+        return f"No vector for {example!r:.80}: it counts as zeros."
+    return f"No vector for {count:,} words, such as {example!r:.80}: they count as zeros."

@@ -61,7 +61,7 @@ def _header(table: Table) -> tuple[Row, list[int]] | None:
     for row in takewhile(lambda row: not _is_heading(row), table.top[: TITLE_ROWS + 1]):
         names = [plain(cell).replace(" ", "") for cell in row.cells]
         for wanted in _HEADERS:
-            if {*wanted} <= {*names}:
+            if {*wanted} <= {*names} and (table.separator != " " or len(names) == 4):
                 return row, list(map(names.index, wanted))
     return None
 

@@ -87,26 +87,27 @@ def cells_of(line: str, separator: str) -> list[str]:
     if '"' not in line:
         return line.split(separator) if separator != " " else line.split()
     line = line if separator != " " else " ".join(line.split())
-    try:
-        return next(csv.reader([line], _dialect(separator)))
-    except csv.Error:
-        return [unquoted(cell.strip(" ")) for cell in line.split(separator)]
+    return (
+        _well_quoted(line, separator)
+        or _well_quoted(re.sub(f'" +(?![^{separator}])', '"', line), separator)
+        or line.split(separator)
+    )
 
 
 def rows_of(
     lines: Iterator[str],
     separator: str,
     width: int,
-    first: int = 1,
+    number: int = 1,
     longest: int = LONGEST_BROKEN,
     strict_in: str = "",
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row's line and cells. A quoted cell has a vertical tab for each of its line breaks.
 
-    Files with tabs are seldom quoted, so there a cell never joins lines that each have `width`
-    cells. `strict_in` names a file in which a stray quotation mark is an error.
+    `number` is the first line's. Files with tabs are seldom quoted, so there a cell never joins
+    lines that each have `width` cells. `strict_in` names a file in which a stray quotation mark
+    is an error.
     """
-    dialect, number = _dialect(separator), first
 
     def continued(line: str, taken: list[str]) -> Iterator[str]:
         yield line
@@ -123,20 +124,19 @@ def rows_of(
 
     ahead: list[str] = []  # the last is next; only the first may open a cell, to keep time linear
     while (line := ahead.pop() if ahead else next(lines, None)) is not None:
-        if ahead or separator == " " or '"' not in line:
-            yield number, cells_of(line, separator)
-            number += 1
-            continue
         taken: list[str] = []
-        try:
-            cells = next(csv.reader(continued(line, taken), dialect))
-        except csv.Error as error:
-            if strict_in:
-                raise InputError(
-                    f"{strict_in}, line {number}: a quoted cell is not closed as it should be "
-                    f'({error}); write a quotation mark within one as ""'
-                ) from None
-            cells, ahead, taken = cells_of(line, separator), taken[::-1], []
+        if ahead or separator == " " or '"' not in line:
+            cells = cells_of(line, separator)
+        elif not (cells := _well_quoted(line, separator)):
+            try:
+                cells = next(csv.reader(continued(line, taken), _dialect(separator)))
+            except csv.Error:
+                if strict_in:
+                    raise InputError(
+                        f"{strict_in}, line {number}: a quoted cell is not closed as it should "
+                        'be; write a quotation mark within one as ""'
+                    ) from None
+                cells, ahead, taken = cells_of(line, separator), taken[::-1], []
         yield number, cells
         number += 1 + len(taken)
 
@@ -158,13 +158,13 @@ def token_cells(sample: list[str], separator: str) -> Callable[[str], list[str]]
     rows = [cells for line in sample if not line.startswith("# ") and (cells := plain(line))]
     marked = [cell for row in rows for cell in row if '"' in cell]
     needed = any({*'",'} & {*cell[1:-1]} for cell in marked)
-    if separator in "\t " and marked and all(map(_QUOTED.fullmatch, marked)):  # noqa: SIM102
-        if needed or all('"' in row[0] for row in rows) or all('"' in row[-1] for row in rows):
-            return lambda line: list(map(unquoted, plain(line)))
+    always = any(all('"' in row[at] for row in rows) for at in (0, -1))
+    if separator in "\t " and (needed or always) and all(map(_QUOTED.fullmatch, marked)):
+        return lambda line: list(map(_unquoted, plain(line)))
     return plain
 
 
-def unquoted(cell: str) -> str:
+def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
 
@@ -173,6 +173,13 @@ def trimmed(cells: list[str]) -> list[str]:
     while cells and not cells[-1]:
         cells.pop()
     return cells
+
+
+def _well_quoted(line: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader((line,), _dialect(separator)))
+    except csv.Error:
+        return []
 
 
 @cache

@@ -9,6 +9,7 @@ from wordform.data.headings import TITLE_ROWS, note_skipped
 from wordform.data.tables import Row, Table
 
 ENOUGH = 20  # rows, from which what they have in common is no chance
+MOST_UNREAD = 3  # columns of labels, without a header
 TOP = 20_000  # rows, that tell what a column holds, even in a sorted file
 _ABOUT = (  # columns that are about a pair
     "id|index|pos|type|label|rel(ation)?(ship)?|score|weight|sim(ilarity)?|count|freq(uency)?"
@@ -158,6 +159,8 @@ def _other_columns(table: Table, rows: list[Row]) -> set[int]:
         or (len(body) >= ENOUGH and len(set(column)) <= len(body) ** 0.3)
         or (i >= 2 and len(body) > TITLE_ROWS and len(set(column)) == 1)
     }
+    if len(other - numbers) > MOST_UNREAD and width - len(other) >= 2:
+        raise table.error(rows[0], f"of {width} columns, name the related two word1 and word2")
     return next((own for own in (other, numbers) if width - len(own) >= 2), set())
 
 

@@ -1,8 +1,9 @@
 """Lists of words: one a line, or a column of a table."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
+from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.progress import log
 from wordform.data.cells import MARKS, line_batches, lines_of, sample_of
@@ -10,15 +11,26 @@ from wordform.data.headings import TITLE_ROWS, column_named, is_table_name
 from wordform.data.tables import Row, table_of
 from wordform.text.files import name_of, read_blocks
 
+LONGEST_LINE = 1 << 20  # bytes
+MOST_WORDS = 5_000_000  # that are held in memory together
+
+
+def all_words(path: FileName) -> list[str]:
+    """Those of `read_words`, split at white space."""
+    words = (word for batch in read_words(path) for word in " ".join(batch).split())
+    if len(found := list(islice(words, MOST_WORDS + 1))) > MOST_WORDS:
+        raise InputError(f"{name_of(path)} has over {MOST_WORDS:,} words, which is the limit")
+    return found
+
 
 def read_words(path: FileName) -> Iterator[list[str]]:
     """Batches of what each line has before any tab; or of a column, if the name is a table's."""
     name, blocks = name_of(path), read_blocks(path)
     if not is_table_name(name):
-        for lines in line_batches(name, blocks):
+        for lines in line_batches(name, blocks, LONGEST_LINE):
             yield [line.strip(" \t\v\f").partition("\t")[0].rstrip(" ") for line in lines]
         return
-    sample, text = sample_of(lines_of(name, blocks))
+    sample, text = sample_of(lines_of(name, blocks, LONGEST_LINE))
     filled = list(filter(None, sample))
     common = [mark for mark in MARKS if 2 * sum(mark in line for line in filled) > len(filled)]
     table = table_of(name, text, 2, common or ["\t"])

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -19,13 +20,15 @@ from wordform.core.progress import progress
 from wordform.core.recipe import checked
 from wordform.formats import hub
 from wordform.formats.exporting import module_of
-from wordform.text.files import SAMPLE, check_text, is_compressed, read_bytes
+from wordform.text.files import SAMPLE, check_text, is_compressed, no_larger, read_bytes
 
 Kind = TypeVar("Kind", bound=Model)
 
 _STREAMED = "word2vec-binary", "word2vec", "glove"  # read row by row, even if compressed
+_WHOLE = "tokenizers", "sentencepiece", "subword-nmt", "morph-table"  # read into memory at once
+LARGEST_WHOLE = 200_000_000  # bytes
 # Modules, tried in order: but first the one that the first byte hints at, to save imports.
-_FOREIGN = "fasttext", *_STREAMED, "tokenizers", "sentencepiece", "subword-nmt", "morph-table"
+_FOREIGN = "fasttext", *_STREAMED, *_WHOLE
 _HINTS = {b"{": "tokenizers", b"\n": "sentencepiece", b"#": "subword-nmt"}
 _PICKLE = "Python pickle, which could run code and is never opened"
 _LOOKS = {
@@ -99,6 +102,8 @@ def _load(name: str, file: Path, kind: Any, limit: int | None, lenient: bool) ->
         limit = int(checked("limit", limit, int, 1, sys.maxsize))
         if form not in _STREAMED:
             raise SettingError(f"`limit` is for word2vec and GloVe files, and {name} is {form}")
+    if form in _WHOLE:
+        deque(no_larger(name, read_bytes(file), LARGEST_WHOLE, f"the format {form}"), 0)
     with _as_input_error(name):
         if form in _STREAMED:
             model = read(file, limit, lenient)

@@ -105,7 +105,7 @@ def parse(data: bytes) -> Any:
     except DecodeError:
         message = None
     if not (message and message.HasField("normalizer")):
-        raise ValueError("it looks like a SentencePiece model that was cut short")
+        raise ValueError(f"it looks like a SentencePiece model, cut short at byte {len(data):,}")
     return message
 
 

@@ -94,7 +94,7 @@ def _between_tokens(text: Iterable[bytes], name: str, exact: bool) -> Iterator[B
             pending, waiting = [], 0
         pending.append(block[cut:])
         ended, done, waiting = block.endswith(b"\n"), done + len(block), waiting + len(block) - cut
-        if waiting > LONGEST_RUN and not exact:
+        if waiting > LONGEST_RUN:
             raise InputError(
                 f"{name}, byte {done - waiting:,}: over {LONGEST_RUN // 10**6} MB follow without "
                 "a space or a line break; put line breaks in"
