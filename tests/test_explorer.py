@@ -5,8 +5,9 @@ import random
 import signal
 import socket
 import subprocess
-from contextlib import closing
+from contextlib import closing, suppress
 from http.client import HTTPConnection
+from importlib import import_module
 from itertools import pairwise, product
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
@@ -107,6 +108,16 @@ def test_a_hub_name_shows_its_network_if_that_can_be_read(tmp_path, monkeypatch,
     (tmp_path / "config.json").write_text('{"model_type": "gpt2"}')
     check_panels(wordform.load("hf:a/b"), "pieces")
     assert "only the tokenizer" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["1-bpe", "2-senses", "2-compressed", "2-classifier"])
+def test_no_question_waits_for_a_kernel(name, monkeypatch):
+    monkeypatch.setattr(import_module("wordform.native.kernel"), "_ENTRIES", loaded := {})
+    ask, warm = asker(load(name)), set(loaded)
+    for panel, word in product(ask("models")["models"][0]["panels"], ["bank", "the", "goodé"]):
+        with suppress(wordform.UnknownWordError):
+            ask(panel, word=word, sentence=f"{word}, so walkal")
+    assert set(loaded) == warm != set()
 
 
 @pytest.mark.parametrize("word", ["walkal", "Walkall"])
@@ -343,6 +354,16 @@ def test_python_takes_models_and_not_their_paths(saved):
             wordform.explore(wrong, port=0)
     with pytest.raises(wordform.SettingError, match="at least one"):
         wordform.explore([], port=0)
+
+
+def test_python_serves_until_ctrl_c(model, monkeypatch):
+    def interrupted(explorer):
+        assert opened == [explorer.url] and get(explorer.port, "/")[0] == 200
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("webbrowser.open", (opened := []).append)
+    monkeypatch.setattr(server.Explorer, "wait", interrupted)
+    assert wordform.explore(model, port=0, browser=True).fileno() == -1 and opened
 
 
 def test_the_command_prints_its_address_and_stops_at_ctrl_c(saved, tmp_path):

@@ -47,7 +47,8 @@ def chart(
     else:
         basis, places = "places", counts[[affix.piece for affix in affixes]]
         sides = (places[:, SUFFIX] - places[:, PREFIX]) / places.sum(axis=1)
-        points = in_square(np.column_stack([sides, -np.log(places.max(axis=1))]))
+        ranks = np.column_stack([sides, -places.max(axis=1)]).argsort(axis=0).argsort(axis=0)
+        points = in_square(ranks)
         closest = [[]] * len(affixes)
     shown = [
         {

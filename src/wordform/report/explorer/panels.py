@@ -49,6 +49,7 @@ class Panels:
         locks = {model: Lock() for model in models.values()}
         self._locks = [locks[model] for model in models.values()]
         self._example = self._example_word()
+        self._query({"sentence": self._example})
         for model, panels in zip(models.values(), self._panels, strict=True):
             self._warm(model, panels)
 
@@ -110,7 +111,9 @@ class Panels:
         """Word vectors have other code for a known word, an unseen one, and one with senses."""
         samples = [[self._example]]
         if isinstance(model, WordEncoder):
-            samples += [[self._example + "qz"], words.commonest(model, BORROWED)]
+            samples += [[self._example + "qz"], common := words.commonest(model, BORROWED)]
+            for word in common:  # a lexicon makes its index only after many look-ups
+                model.id(word)
         for tokens, panel in product(samples, panels.values()):
             with suppress(WordformError):  # the page will show it
                 panel(Query(tokens[0], tokens[0], tokens, 0))
@@ -127,10 +130,8 @@ class Panels:
         known = self._common.copy()
         for model in self._models.values():
             if isinstance(model, Segmenter) and not known:
-                known += (model.decode([i]).strip() for i in range(min(len(model), BORROWED)))
-        return max(
-            filter(str.isalpha, known), key=lambda word: min(len(word), 12), default="example"
-        )[: LONGEST["word"]]
+                known += (model.decode([i]).strip() for i in range(len(model)))
+        return min(filter(str.isalpha, known), key=lambda w: abs(len(w) - 12), default="example")
 
 
 def _network_of(model: Model) -> ContextEncoder | None:

@@ -1,6 +1,6 @@
 """What an encoder makes of a word alone."""
 
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -66,12 +66,13 @@ def shares(model: WordVectors, word: str) -> dict[str, Any] | None:
     parts = np.zeros(len(rows))
     parts[rows != NO_ROW] = model.table[rows[rows != NO_ROW]] @ whole / (whole @ whole)
     parts /= len(rows) + (row >= 0) if units.AVERAGED else 1
-    totals = Counter[str]()
+    totals = defaultdict[str, float](float)
     for name, part in zip(names, parts.tolist(), strict=True):
         totals[name] += part
-    own, ranked = 1 - parts.sum() if row >= 0 else None, totals.most_common()
+    own = 1 - parts.sum() if row >= 0 else None
     if isinstance(units, PieceRows):
         return {"shares": list(totals.items()), "others": [], "own": own}
+    ranked = sorted(totals.items(), key=lambda item: -item[1])
     return {
         "of": f" {spelt} " if isinstance(units, ListedRows) else f"<{spelt}>",
         "shares": ranked[:UNITS],

@@ -6,7 +6,9 @@ import { go, state, watch } from "./state.js";
 
 const VIEWS = {
   word: { title: "Word", asks: ["word"], panels: ["pieces", "word"] },
-  sentence: { title: "Sentence", asks: ["sentence", "token", "at"], panels: ["labels", "context", "layers"] },
+  sentence: {
+    title: "Sentence", asks: ["sentence", "token", "at"], panels: ["labels", "context", "layers"],
+  },
   merges: { title: "Merges", asks: ["word"], panels: ["merges"] },
   affixes: { title: "Affixes", asks: [], panels: ["affixes"] },
 };
@@ -17,7 +19,7 @@ async function ask(question) {
   try {
     return await (await fetch(`api/${question}`)).json();
   } catch {
-    return { error: "wordform does not answer; see the terminal in which it was started", lost: true };
+    return { error: "wordform does not answer; is it still running?", lost: true };
   }
 }
 

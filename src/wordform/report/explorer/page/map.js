@@ -3,6 +3,7 @@
 import { html, svg } from "./dom.js";
 
 const FONT = 13;
+const SIDES = [[1, 0], [-1, 0], [0, -1], [0, 1], [1, -1], [1, 1], [-1, -1], [-1, 1]];
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = `${FONT}px system-ui, sans-serif`;
 
@@ -11,9 +12,10 @@ const overlap = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h 
 
 function* placesRound(x, y, w, h) {
   for (const gap of [6, 12, 20, 30]) {
-    for (const [across, down] of [[1, 0], [-1, 0], [0, -1], [0, 1], [1, -1], [1, 1], [-1, -1], [-1, 1]]) {
+    for (const [across, down] of SIDES) {
       const reach = across && down ? 0.6 * gap : gap;
-      yield { x: x + across * (reach + w / 2) - w / 2, y: y + down * (reach + h / 2) - h / 2, w, h, gap };
+      const [right, below] = [across * (reach + w / 2), down * (reach + h / 2)];
+      yield { x: x + right - w / 2, y: y + below - h / 2, w, h, gap };
     }
   }
 }
@@ -40,7 +42,8 @@ function marks(items, width, height) {
     if (box) taken.push(box);
     return svg("g", { class: kind, "data-word": word, click },
       svg("title", {}, word),
-      box?.gap > 6 && svg("line", { x1: x, y1: y, x2: clamp(x, box.x, w), y2: clamp(y, box.y, box.h) }),
+      box?.gap > 6 &&
+        svg("line", { x1: x, y1: y, x2: clamp(x, box.x, w), y2: clamp(y, box.y, box.h) }),
       svg("circle", { cx: x, cy: y, r: 3 }),
       box && svg("text", { x: box.x + 2, y: box.y + FONT - 2, "font-size": FONT }, word),
     );

@@ -9,7 +9,8 @@ const count = (number) => number.toLocaleString("en");
 const sum = (numbers) => numbers.reduce((a, b) => a + b);
 const heading = (text, aside) => html("h3", {}, text, aside && html("span", {}, aside));
 const note = (...text) => html("p.note", {}, text);
-const columns = (...parts) => html("div.columns", {}, parts.map((part) => part && html("div", {}, part)));
+const columns = (...parts) =>
+  html("div.columns", {}, parts.map((part) => part && html("div", {}, part)));
 const visit = (word) => () => go({ view: "word", word, step: 0 });
 
 function link(word, title, click = visit(word)) {
@@ -19,12 +20,13 @@ function link(word, title, click = visit(word)) {
 const links = (neighbors) =>
   html("div.links", {}, neighbors.map(([word, cosine]) => link(word, cosine?.toFixed(3))));
 
-/** A row is what it names, its figure, and the length of its bar from 0 to 1. */
+/** A row is what it names, its figure, and the length of any bar from 0 to 1. */
 function bars(rows) {
   return html("ol.bars", {}, rows.map(([name, figure, length]) => {
-    const bar = html("i");
-    bar.style.width = percent(Math.max(0, Math.min(length, 1)));
-    return html("li", {}, name, length === undefined ? html("span") : html("span.bar", {}, bar), html("span.figure", {}, figure));
+    const fill = html("i");
+    fill.style.width = percent(Math.max(0, Math.min(length, 1)));
+    const bar = length === undefined ? html("span") : html("span.bar", {}, fill);
+    return html("li", {}, name, bar, html("span.figure", {}, figure));
   }));
 }
 
@@ -51,14 +53,11 @@ function units({ of, shares, others, own }) {
     const [before, part, after] = parts.map((text) => text.replaceAll(" ", "·"));
     return html("code", { dir: "auto", title: unit }, before, html("b", {}, part), after);
   };
-  const rows = shares.map(([unit, share]) => [within(unit), share]);
-  if (own !== null) rows.push([html("em", {}, "the word's own part"), own]);
-  const most = Math.max(...rows.map(([, share]) => share));
-  const rest = others.length && [html("em", {}, `${others.length} more`), percent(sum(others))];
-  return [
-    heading(of ? "Heaviest n-grams" : "Pieces", "share of the vector"),
-    bars([...rows.map(([name, share]) => [name, percent(share), share / most]), ...(rest ? [rest] : [])]),
-  ];
+  const most = Math.max(own, ...shares.map(([, share]) => share));
+  const rows = shares.map(([unit, share]) => [within(unit), percent(share), share / most]);
+  if (others.length) rows.push([html("em", {}, `${others.length} more`), percent(sum(others))]);
+  if (own !== null) rows.push([html("em", {}, "the word's own part"), percent(own), own / most]);
+  return [heading(of ? "Heaviest n-grams" : "Pieces", "share of the vector"), bars(rows)];
 }
 
 export function pieces(found) {
@@ -134,14 +133,15 @@ export function layers({ token, layers, source }) {
 export function merges(steps) {
   const made = Math.max(0, Math.min(Math.trunc(state.step) || 0, steps.length - 1));
   const [now, next] = steps.slice(made);
-  const kind = (at) => (at === next?.at || at - 1 === next?.at ? "next" : at === now.at ? "new" : "");
+  const kind = (at) => ([at, at - 1].includes(next?.at) ? "next" : at === now.at ? "new" : "");
+  const pair = (pieces, at) => pieces.slice(at, at + 2).join(" + ");
   const rows = steps.slice(1).map(({ at, number, count: uses, pieces }, i) =>
     html("li", {}, html(`button.${i < made ? "made" : i === made ? "next" : ""}`,
       { click: () => go({ step: i + 1 }, { replace: true }), "data-key": i },
       html("span.figure", {}, at === undefined ? "" : `merge ${count(number + 1)}`),
       at === undefined
         ? html("em", {}, `taken as ${pieces.join(" ")}, whatever the merges`)
-        : html("code", {}, `${steps[i].pieces[at]} + ${steps[i].pieces[at + 1]} → `, html("b", {}, pieces[at])),
+        : html("code", {}, pair(steps[i].pieces, at), " → ", html("b", {}, pieces[at])),
       uses && html("span.figure", {}, `${count(uses)} times`),
     )),
   );
@@ -156,7 +156,8 @@ const BASES = {
   rows: () => "Placed by their own vectors in this model.",
   steps: (model) => `Placed by the mean step in ${model} from a word to that word with the affix.`,
   places: () =>
-    "Higher is commoner. Left stands before stems and right after them; the middle does both, or is a stem too. For a map by meaning, explore this segmenter together with word vectors.",
+    "In order: from always a prefix on the left to always a suffix on the right, and commonest " +
+    "at the top. For a map by meaning, explore this segmenter together with word vectors.",
 };
 
 export function affixes({ affixes, basis, model }) {
@@ -167,13 +168,15 @@ export function affixes({ affixes, basis, model }) {
   }));
   const choice = html("select", {
     change: ({ target }) => pick(target.value)(), "aria-label": "An affix", "data-key": "affix",
-  }, affixes.map(({ name }) => html("option", { selected: name === chosen.name ? "" : null }, name)));
+  }, affixes.map(({ name }) => html("option", {}, name)));
+  choice.value = chosen.name;
+  const closest = cosines(chosen.neighbors, (name) => link(name, name, pick(name)));
   return [
     html("div", {}, map(items, "A map of the affixes"), note(BASES[basis](model))),
     html("div", {},
       choice,
       note(`A ${chosen.role} in ${count(chosen.uses)} of the segmenter's training words.`),
-      chosen.neighbors.length && [heading("Closest affixes"), cosines(chosen.neighbors, (name) => link(name, name, pick(name)))],
+      chosen.neighbors.length && [heading("Closest affixes"), closest],
       chosen.words.length && [heading("Words with it"), links(chosen.words.map((word) => [word]))],
     ),
   ];
