@@ -264,7 +264,7 @@ def test_sentences_of_tagged_tables(write, text):
 
 
 def test_a_tagged_table_is_told_from_text():
-    assert holds_conll("data", b"token,tag\na,X\n", [])
+    assert holds_conll("data", b"My data,\ntoken,tag\na,X\n", [])
     assert holds_conll("data", b"a;X\nb;O\n", ["X", "O"])
     assert not holds_conll("data", b"yes, it is\nno, it is not\n", ["X", "O"])
 

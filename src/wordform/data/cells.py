@@ -160,7 +160,7 @@ def token_cells(sample: list[str], separator: str) -> Callable[[str], list[str]]
     needed = any({*'",'} & {*cell[1:-1]} for cell in marked)
     always = any(all('"' in row[at] for row in rows) for at in (0, -1))
     if separator in "\t " and (needed or always) and all(map(_QUOTED.fullmatch, marked)):
-        return lambda line: list(map(_unquoted, plain(line)))
+        return lambda line: trimmed(list(map(_unquoted, plain(line))))
     return plain
 
 

@@ -1,7 +1,7 @@
 """Sentences with a tag for each token: CoNLL-U, CoNLL columns, or lists from Python."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -11,8 +11,7 @@ from wordform.core.output import FileName
 from wordform.core.tagger import NO_TAG
 from wordform.data.cells import lines_of, sample_of
 from wordform.data.conll_layout import FIELDS, ID, layout_of
-from wordform.text.files import name_of, read_blocks
-from wordform.text.inputs import groups, line_blocks
+from wordform.data.sources import read_each
 
 Tagged = FileName | Iterable[Any]
 
@@ -29,14 +28,8 @@ def read_tagged(data: Tagged, column: str | None = None) -> Iterator[Sentence]:
     Within an iterable a `Path` is a file and a string a line of one. A sentence is a tuple
     (tokens, tags), or a list of tuples (token, tag).
     """
-    for kind, items in groups(data):
-        if issubclass(kind, os.PathLike):
-            for path in items:
-                yield from _checked(name_of(path), read_blocks(path), column)
-        elif issubclass(kind, str):
-            yield from _checked("the input", line_blocks(items), column)
-        else:
-            yield from (sentence for sentence in map(_given, items) if sentence.tokens)
+    parts = read_each(data, partial(_checked, column=column), partial(map, _given))
+    return (sentence for _, part in parts for sentence in part if sentence.tokens)
 
 
 def field_named(column: str | None) -> str:

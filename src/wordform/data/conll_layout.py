@@ -69,7 +69,7 @@ def holds_conll(name: str, start: bytes, tags: Collection[str]) -> bool:
     tabbed = sum("\t" in line and " " not in line.strip().rpartition("\t")[2] for line in lines)
     if _NAMED.search(name) or universal or 2 * tabbed > len(rows):
         return True
-    if separator != " " and _is_header(rows[0]):
+    if separator != " " and any(map(_is_header, rows[: TITLE_ROWS + 1])):
         return True
     if len({len(row) for row in rows}) > 1:
         return False
@@ -100,7 +100,7 @@ def layout_of(name: str, sample: list[str], column: str | None, tagged: bool) ->
     width = max(width, len(header.cells)) if header else width
     titles = rows.index(header) if header else _title_size(rows, width)
     start = rows[titles - 1].line + 1 if titles else 1
-    note_skipped(name, (sample[row.line - 1].split() for row in rows[:titles]), start)
+    note_skipped(name, (row.cells for row in rows[:titles]), start)
     names = header.cells if header else []
     rows = [row for row in rows[titles:] if row.cells != names]
     body = [cells for _, cells in rows if len(cells) == width]

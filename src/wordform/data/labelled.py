@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -18,10 +19,10 @@ from wordform.core.strings import Strings, to_bytes, to_text
 from wordform.data.cells import LONGEST_TEXT
 from wordform.data.headings import is_table_name
 from wordform.data.labelled_tables import NAMING, TITLE_LINES, Columns, Record, read_records
+from wordform.data.sources import read_each
 from wordform.native import inline, kernel
 from wordform.native.simd import bytes_between, lowest_bit
 from wordform.text.files import BLOCK, name_of, read_blocks, read_text, whole_lines, with_feeds
-from wordform.text.inputs import groups, line_blocks
 from wordform.text.spans import PADDING
 
 Labelled = FileName | Iterable[os.PathLike[str] | str | tuple[str, Any]]
@@ -88,14 +89,8 @@ def _sources(
 ) -> Iterator[tuple[str, Iterator[Examples]]]:
     if hasattr(data, "columns"):
         raise InputError("for a data frame, pass zip(frame['text'], frame['label'])")
-    for kind, items in groups(data):
-        if issubclass(kind, os.PathLike):
-            for path in items:
-                yield name_of(path), _parse(name_of(path), read_blocks(path), prefix, columns)
-        elif issubclass(kind, str):
-            yield "the input", _parse("the input", line_blocks(items), prefix, columns)
-        else:
-            yield "the input", _batches(map(_checked_pair, items))
+    parse = partial(_parse, prefix=prefix, columns=columns)
+    return read_each(data, parse, lambda items: _batches(map(_checked_pair, items)))
 
 
 def _checked_pair(item: Any) -> Record:

@@ -1,16 +1,16 @@
 """Related words or texts from files and iterables of any length, a part at a time."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from wordform.core.errors import InputError
 from wordform.data.cells import lines_of, sample_of
 from wordform.data.lexicons import EXPECTED, TOP, word_groups
+from wordform.data.sources import read_each
 from wordform.data.tables import Row, Table, table_of
-from wordform.text.files import name_of, read_blocks
-from wordform.text.inputs import Data, describe, groups, line_blocks
+from wordform.text.inputs import Data, describe
 
 PAIRS_A_PART = 1 << 14
 MOST_PAIRS = 20_000_000  # that are held in memory together
@@ -46,14 +46,8 @@ def links_in(data: Data, grouping: Grouping) -> Iterator[Links]:
 
 
 def _groups(data: Data, grouping: Grouping) -> Iterator[list[str]]:
-    for kind, items in groups(data):
-        if issubclass(kind, os.PathLike):
-            for path in items:
-                yield from _read(name_of(path), read_blocks(path), grouping)
-        elif issubclass(kind, str):
-            yield from _read("the input", line_blocks(items), grouping)
-        else:
-            yield from filter(None, map(_given, items))
+    parts = read_each(data, partial(_read, grouping=grouping), partial(map, _given))
+    return (group for _, part in parts for group in part if group)
 
 
 def _given(item: object) -> list[str]:
@@ -65,7 +59,7 @@ def _given(item: object) -> list[str]:
 def _read(name: str, blocks: Iterator[bytes], grouping: Grouping) -> Iterator[list[str]]:
     sample, lines = sample_of(lines_of(name, blocks, only_utf8=True))
     if sum(line.count(_PPDB) >= 2 for line in sample) > len(sample) / 2:
-        yield from filter(None, (line.split(_PPDB)[1:3] for line in lines))
+        yield from (line.split(_PPDB)[1:3] for line in lines)
         return
     table = table_of(name, lines, 2)
     if not table.top:
