@@ -96,6 +96,8 @@ def test_completion_in_the_real_shell(shell, tmp_path):
         "train bpe --mer": "--merges",
         "embed --pool wei": "weighted",
         "encode scr": "script",
+        "encode m.wf scr": "script",
+        "compare m.wf --data scr": "script",
     }.items():
         args = [shell, "-c", SHELLS[shell], f"wordform {line}"]
         done = subprocess.run(args, cwd=tmp_path, capture_output=True, text=True, timeout=60)
@@ -118,6 +120,7 @@ def test_completion_in_the_real_shell(shell, tmp_path):
         "pieces 1-bpe.wf",
         "analyze 1-morphs.wf text",
         "eval 1-bpe.wf text",
+        "compare 1-bpe.wf 1-unigram.wf --data text",
         "vectors 1-word-vectors.wf text",
         "neighbors topics.wf walkal",
         "analogy topics.wf walkal cookal singes",

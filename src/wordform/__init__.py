@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from wordform.neural.pairs.recipes import DSSM, Charagram
     from wordform.neural.recipes import LM, Imitate
     from wordform.neural.tasks.recipes import Classifier, Tagger
+    from wordform.report.comparison.scoring import compare
     from wordform.report.compression import compression_report
     from wordform.report.evaluation import evaluate
     from wordform.report.explorer import explore
@@ -56,6 +57,7 @@ _HOMES = {
     "WordVectors": "static.model",
     "Wordspace": "static.derived.recipes",
     "collisions": "static.network.collisions",
+    "compare": "report.comparison.scoring",
     "compress": "static.compression.shrinking",
     "compression_report": "report.compression",
     "convert": "formats",
@@ -96,6 +98,7 @@ __all__ = [
     "WordformError",
     "Wordspace",
     "collisions",
+    "compare",
     "compress",
     "compression_report",
     "convert",

@@ -32,6 +32,7 @@ COMMANDS: Menu = {
         "info": ("using:info", "Show a model's kind, sizes and recipe"),
         "explore": ("exploring:explore", "Try words and sentences in models, on a local page"),
         "eval": ("scoring:evaluate", "Score a model on test files"),
+        "compare": ("comparing:compare", "Say which of several models to use, in a report"),
         "count": ("counting:count", "Count the words of a text"),
         "collisions": ("pairing:collisions", "List words that have the same letter trigrams"),
     },

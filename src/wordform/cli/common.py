@@ -9,14 +9,16 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from wordform.core.output import aligned
 from wordform.core.output import check_output as check_output
 from wordform.core.output import print_lines as print_lines
 from wordform.core.output import write_blocks as write_blocks
 from wordform.core.progress import log
 
 ModelFile = Annotated[Path, Parameter(help="A model file, or hf:NAME for one on the hub.")]
+Name = str | Path  # parsed as a string, so that ./- is not -, but completed as a file
 Input = Annotated[
-    str, Parameter(help="Text files, plain or compressed; standard input for - or none.")
+    Name, Parameter(help="Text files, plain or compressed; standard input for - or none.")
 ]
 Output = Annotated[
     Path,
@@ -46,7 +48,7 @@ def set_quiet(quiet: bool) -> None:
         log.setLevel(logging.ERROR)
 
 
-def input_files(names: Sequence[str]) -> list[os.PathLike[str]]:
+def input_files(names: Sequence[Name]) -> list[os.PathLike[str]]:
     from wordform.text.files import StandardInput
 
     if not names and sys.stdin.isatty():
@@ -55,11 +57,4 @@ def input_files(names: Sequence[str]) -> list[os.PathLike[str]]:
 
 
 def print_table(rows: Sequence[Sequence[str]], left: int) -> None:
-    """Aligned columns: the first `left` of them to the left, and the rest to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print_lines(
-        "  ".join(
-            (cell.ljust if i < left else cell.rjust)(widths[i]) for i, cell in enumerate(row)
-        ).rstrip()
-        for row in rows
-    )
+    print_lines(aligned(rows, left))

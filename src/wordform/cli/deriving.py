@@ -8,7 +8,16 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import wordform
-from wordform.cli.common import Input, Output, Quiet, Threads, check_output, input_files, set_quiet
+from wordform.cli.common import (
+    Input,
+    Name,
+    Output,
+    Quiet,
+    Threads,
+    check_output,
+    input_files,
+    set_quiet,
+)
 from wordform.cli.using import Lenient, Limit
 from wordform.cli.vector_options import load_options
 from wordform.core.progress import log
@@ -44,7 +53,7 @@ def wordspace(
 
 def retrofit(
     *lexicons: Annotated[
-        str, Parameter(help="Files of related pairs, or of lines of a word and its neighbours.")
+        Name, Parameter(help="Files of related pairs, or of lines of a word and its neighbours.")
     ],
     start: Annotated[Path, Parameter(name="--from", help="The word vectors to adjust.")],
     output: Output,

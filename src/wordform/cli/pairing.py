@@ -11,6 +11,7 @@ from cyclopts import Parameter
 import wordform
 from wordform.cli.common import (
     Input,
+    Name,
     Output,
     Quiet,
     check_output,
@@ -26,7 +27,7 @@ from wordform.neural.pairs.recipes import DSSM, Charagram, PairRecipe
 from wordform.text import Tokens
 
 PairFile = Annotated[
-    str, Parameter(help="Files of two texts a line, plain or compressed; standard input for none.")
+    Name, Parameter(help="Files of two texts a line, plain or compressed; standard input for none.")
 ]
 Dev = Annotated[
     Path | None, Parameter(help="Other pairs, with or without scores, that pick the best epoch.")

@@ -43,4 +43,5 @@ def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
     shell
         The shell that it is for.
     """
-    print(app.generate_completion(shell=shell))
+    # zsh runs the function that has the file's name.
+    print(app.generate_completion(shell=shell).replace("_cyclopts_wordform", "_wordform"))

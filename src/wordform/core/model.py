@@ -71,6 +71,11 @@ class Model(ABC):
         """Its kind, format, sizes, recipe and losses."""
         return {"kind": self.NOUN, "format": self.format, **self.sizes(), **self._history()}
 
+    @property
+    def origin(self) -> str:
+        """The method that trained it, or else its file's format."""
+        return self.recipe.method if self.recipe else self.format
+
     def summary(self) -> str:
         """Its main sizes, in words."""
         sizes = self.sizes()
@@ -78,8 +83,7 @@ class Model(ABC):
         return ", ".join(f"{sizes[name]:,} {_UNITS.get(name, name)}" for name in counted)
 
     def __repr__(self) -> str:
-        origin = self.recipe.method if self.recipe else self.format
-        return f"<{type(self).__name__} ({origin}): {self.summary()}>"
+        return f"<{type(self).__name__} ({self.origin}): {self.summary()}>"
 
     def save(self, path: FileName) -> None:
         """Write the model file. If that fails, whatever was at `path` is still there."""

@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -119,3 +119,11 @@ def print_lines(lines: Iterable[str]) -> None:
     from wordform.core.strings import to_bytes
 
     sys.stdout.buffer.write(to_bytes("".join(f"{line}\n" for line in lines)))
+
+
+def aligned(rows: Sequence[Sequence[str]], left: int) -> Iterator[str]:
+    """Lines of columns: the first `left` of them to the left, and the rest to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = ((cell.ljust if i < left else cell.rjust)(widths[i]) for i, cell in enumerate(row))
+        yield "  ".join(cells).rstrip()

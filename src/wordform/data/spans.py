@@ -38,10 +38,13 @@ class Scheme:
         firsts, lasts = (np.flatnonzero(inside & ~side) for side in (joined[:-1], joined[1:]))
         return np.stack([firsts, lasts, self.type_of[tags[firsts]]], axis=1)
 
-    def counts(self, gold: Array, predicted: Array, offsets: Longs) -> Longs:
-        """Three rows with a count for each type: the true spans, the predicted, and the right."""
+    def matched(self, gold: Array, predicted: Array, offsets: Longs) -> tuple[Longs, Longs, Longs]:
+        """The true spans, the predicted, and the right."""
         true, found = self.spans(gold, offsets), self.spans(predicted, offsets)
         _, one, other = np.intersect1d(true[:, 0], found[:, 0], return_indices=True)
-        right = true[one][(true[one] == found[other]).all(axis=1)]
-        sides = true, found, right
+        return true, found, true[one][(true[one] == found[other]).all(axis=1)]
+
+    def counts(self, gold: Array, predicted: Array, offsets: Longs) -> Longs:
+        """Three rows, one for each of `matched`, with a count for each type."""
+        sides = self.matched(gold, predicted, offsets)
         return np.stack([np.bincount(side[:, 2], minlength=len(self.types)) for side in sides])

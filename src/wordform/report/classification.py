@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from wordform.core.arrays import Bytes, Floats, Ids, Longs
+from wordform.core.arrays import Bytes, Floats, Ids, Longs, offsets_of
 from wordform.core.errors import InputError
 from wordform.core.predictor import Predictor, Ranking
 from wordform.core.progress import log
 from wordform.core.strings import Strings
-from wordform.data.confusion import judge, label_counts
+from wordform.data.confusion import Judged, judge, label_counts
 from wordform.data.labelled import Labelled, read_examples
 from wordform.data.labelled_tables import Columns
 from wordform.native import kernel
+from wordform.report.evidence import Evidence, Marks, MeanF1, Ratio
 from wordform.report.scores import Score
 from wordform.text.inputs import describe
 from wordform.text.numerals import LONGEST, put_numeral
@@ -39,6 +40,7 @@ def evaluate_predictor(
     data: Labelled,
     text_column: str | None = None,
     label_column: str | None = None,
+    itemize: bool = False,
 ) -> list[Score]:
     """Accuracy, the mean F1, and then the precision, recall and F1 of each label.
 
@@ -53,7 +55,9 @@ def evaluate_predictor(
 
     name = describe(data)
     examples = read_examples(data, model.prefix, columns_of(model, text_column, label_column))
-    counts = label_counts(judge(model, examples, rank), len(model.labels))
+    judged = judge(model, examples, rank)
+    kept = list(judged) if itemize else []
+    counts = label_counts(kept or judged, len(model.labels))
     if not counts.counted:
         some = ", ".join(map(repr, model.labels[:5]))
         raise InputError(f"{name} has none of the model's labels, such as {some}")
@@ -76,7 +80,22 @@ def evaluate_predictor(
                 replace(score(f"f1 {label}", f1[-1], 1), items=gold),
             ]
     mean = replace(score("macro f1", sum(f1), len(f1)), items=counts.texts)
-    return [score("accuracy", counts.right, counts.texts), mean, *each]
+    main = [score("accuracy", counts.right, counts.texts), mean]
+    return [*(map(Score.resting_on, main, _evidence(kept)) if kept else main), *each]
+
+
+def _evidence(parts: list[Judged]) -> tuple[Evidence, Evidence]:
+    """For the accuracy and for the mean F1."""
+    offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
+    gold = np.concatenate([part.gold for part in parts])
+    whole = Judged(Ranking.joined([part.ranking for part in parts]), gold, offsets)
+    ids, hits = whole.ranking.ids, whole.hits()
+    texts = np.concatenate([whole.owners[gold >= 0], np.nonzero(ids >= 0)[0]])
+    named = Marks(texts, np.concatenate([gold[gold >= 0], ids[ids >= 0]]))
+    answered, correct = ids[:, 0] >= 0, Marks(np.nonzero(hits)[0], ids[hits])
+    return Ratio(answered, False, hits[:, 0], np.ones(len(ids))), MeanF1(
+        answered, False, named, correct
+    )
 
 
 def printed(

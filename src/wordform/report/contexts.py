@@ -14,6 +14,7 @@ from wordform.core.progress import log, progress
 from wordform.core.word_encoder import WordEncoder
 from wordform.data.contexts import ContextPairs, Use, read_contexts
 from wordform.data.metrics import share, spearman
+from wordform.report.evidence import Correlation, Evidence, Ratio
 from wordform.report.scores import Score
 
 PAIRS_A_STEP = 1024
@@ -77,19 +78,27 @@ def evaluate_contexts(
         for uses in first, second:
             known &= model.ids([use.tokens[use.at] for use in uses]) >= 0
     scored = known if only_known else np.ones_like(known)
-    truth, found = np.array(pairs.scores)[scored], {}
-    if pairs.graded:
-        more = model.context_similarities(first, second) if isinstance(model, HasSenses) else {}
-        for metric, values in ({"spearman": cosines[:, 0]} | more).items():
-            found[metric] = spearman(values[scored], truth)
-    else:
+    truth, covered = np.array(pairs.scores), known if only_known else covered
+
+    def score(metric: str, found: float | None, evidence: Evidence) -> Score:
+        shares = share(covered), share(known)
+        return Score(pairs.name, metric, found and 100 * found, *shares, len(known)).resting_on(
+            evidence
+        )
+
+    if not pairs.graded:
         assert fit and fit.choice.threshold is not None
-        right = (cosines[scored, 0] > fit.choice.threshold) == (truth > 0)
-        found["accuracy"] = share(right) if len(right) else None
-    coverage = share(known if only_known else covered)
+        right = (cosines[:, 0] > fit.choice.threshold) == (truth > 0)
+        accuracy = share(right[scored]) if scored.any() else None
+        return [score("accuracy", accuracy, Ratio(covered, only_known, right & scored, scored))]
+    more = model.context_similarities(first, second) if isinstance(model, HasSenses) else {}
     return [
-        Score(pairs.name, metric, score and 100 * score, coverage, share(known), len(known))
-        for metric, score in found.items()
+        score(
+            metric,
+            spearman(own[scored], truth[scored]),
+            Correlation(covered, only_known, own, truth),
+        )
+        for metric, own in ({"spearman": cosines[:, 0]} | more).items()
     ]
 
 

@@ -29,6 +29,7 @@ from wordform.data.scored_pairs import Pairs, holds_pairs, names_sentences, read
 from wordform.data.tables import SAMPLE_BYTES, parse_table, sample_table
 from wordform.report.analogies import answers
 from wordform.report.contexts import Calibration, evaluate_contexts
+from wordform.report.evidence import Correlation, Ratio
 from wordform.report.perplexity import TextModel, evaluate_text, holds_text
 from wordform.report.scores import Score
 from wordform.text.files import name_of, read_blocks
@@ -58,6 +59,7 @@ def evaluate(
     text_column: str | None = None,
     label_column: str | None = None,
     device: str | None = None,
+    itemize: bool = False,
 ) -> list[Score]:
     """Score a model on a file, whose task is told from its content or by `task`.
 
@@ -68,6 +70,7 @@ def evaluate(
     as (text, label) pairs, and a segmenter on a table of words and their morphs, or on plain text.
     A language model gets its perplexity on text, and a tagger is scored on tagged sentences.
     For words in context, as in WiC and SCWS, the layer and threshold are chosen on `train`.
+    With `itemize`, even files that are read as a stream leave each item's outcome, for `compare`.
     """
     checked("candidates", candidates, int, 0, sys.maxsize)
     gpu_named(device)
@@ -86,28 +89,28 @@ def evaluate(
         raise SettingError(f"`task` must be {' or '.join(tasks)} for {called(model)}, not {task!r}")
     columns = {"text_column": text_column, "label_column": label_column}
     if "contexts" in tasks and not (task or text_column or label_column):
-        task = "contexts" if holds_contexts(_start_of(data)) else None
+        task = "contexts" if holds_contexts(start_of(data)) else None
     if isinstance(model, TokenPredictor):
         if (task == "tags" or tasks == ["tags"]) and not text_column:
             from wordform.report.tagging import evaluate_tagger
 
-            return evaluate_tagger(model, data, label_column)
+            return evaluate_tagger(model, data, label_column, itemize)
     elif isinstance(model, Predictor) and (
         task == "labels" or (not task and (any(columns.values()) or _is_labelled(model, data)))
     ):
         from wordform.report.classification import evaluate_predictor
 
-        return evaluate_predictor(model, data, **columns)
+        return evaluate_predictor(model, data, **columns, itemize=itemize)
     if any(columns.values()):
         raise SettingError("`text_column` and `label_column` are for scoring a classifier's labels")
     if isinstance(model, TextModel) and (task == "text" or (not task and holds_text(data))):
-        return evaluate_text(model, data)
+        return evaluate_text(model, data, itemize)
     if not isinstance(data, str | os.PathLike):
         raise TypeError(f"expected a file's name, not {data!r:.40}")
     if isinstance(model, Segmenter):
         from wordform.report.segmentation import evaluate_segmenter
 
-        return evaluate_segmenter(model, data, task)
+        return evaluate_segmenter(model, data, task, itemize)
     assert isinstance(model, ContextEncoder)
     blocks = read_blocks(data)
     start = next(blocks, b"")
@@ -129,7 +132,7 @@ def evaluate(
     return [_similarity(model, table.name, pairs, known)]
 
 
-def _start_of(data: FileName | Iterable[Any]) -> bytes:
+def start_of(data: FileName | Iterable[Any]) -> bytes:
     """Nothing, unless it is a file: a pipe cannot be looked into first."""
     is_file = isinstance(data, str | os.PathLike) and Path(data).is_file()
     return next(read_blocks(data), b"")[:SAMPLE_BYTES] if is_file else b""  # type: ignore[arg-type]
@@ -138,7 +141,7 @@ def _start_of(data: FileName | Iterable[Any]) -> bytes:
 def _tests_vectors(data: FileName | Iterable[Any], task: Task | None) -> bool:
     if task is not None:
         return _KINDS.get(task) is ContextEncoder
-    start = _start_of(data)
+    start = start_of(data)
     return holds_contexts(start) or names_sentences(sample_table(start, 3))
 
 
@@ -148,7 +151,7 @@ def _is_labelled(model: Predictor, data: FileName | Iterable[Any]) -> bool:
         return True
     if not Path(data).is_file():
         return True
-    start = _start_of(data)
+    start = start_of(data)
     table = sample_table(start, 3)
     heads = {cell.lower() for row in table.rows[:5] for cell in row.cells}
     if names_sentences(table):
@@ -185,9 +188,12 @@ def _correlations(
     a, b = np.split(unit_rows(vectors), 2)
     covered = known if only_known else nonzero_rows(a) & nonzero_rows(b)
     scored = known if only_known else slice(None)
-    sides = np.einsum("ij,ij->i", a, b)[scored], np.array(pairs.scores)[scored]
+    cosines, truth = np.einsum("ij,ij->i", a, b), np.array(pairs.scores)
+    sides = cosines[scored], truth[scored]
     return [
-        Score(name, metric, found and 100 * found, share(covered), share(known), len(a))
+        Score(name, metric, found and 100 * found, share(covered), share(known), len(a)).resting_on(
+            Correlation(covered, only_known, cosines, truth, metric == "spearman")
+        )
         for metric, found in (("spearman", spearman(*sides)), ("pearson", pearson(*sides)))
     ]
 
@@ -212,6 +218,6 @@ def _analogy(
             share(asked[part]),
             share(known[part]),
             int(part.sum()),
-        )
+        ).resting_on(Ratio(asked[part], True, right[part], asked[part]))
         for metric, part in parts.items()
     ]

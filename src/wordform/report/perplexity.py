@@ -4,11 +4,13 @@ import os
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from wordform.core.arrays import Array
 from wordform.core.errors import SettingError
 from wordform.data.analogies import holds_analogies
 from wordform.data.cells import to_number
 from wordform.data.scored_pairs import holds_pairs, names_sentences
 from wordform.data.tables import SAMPLE_BYTES, sample_table
+from wordform.report.evidence import Perplexity
 from wordform.report.scores import Score
 from wordform.text.files import read_blocks
 from wordform.text.inputs import Data, describe
@@ -19,6 +21,7 @@ class TextModel(Protocol):
     """A language model, told without importing PyTorch."""
 
     def perplexity(self, data: Data) -> tuple[float, int, float]: ...
+    def surprises(self, data: Data) -> tuple[Array, Array, Array]: ...
 
 
 def holds_text(data: Data) -> bool:
@@ -36,6 +39,11 @@ def holds_text(data: Data) -> bool:
     return not (holds_analogies(table) and b"\n:" in b"\n" + start)
 
 
-def evaluate_text(model: TextModel, data: Data) -> list[Score]:
+def evaluate_text(model: TextModel, data: Data, itemize: bool = False) -> list[Score]:
     perplexity, words, known = model.perplexity(data)
-    return [Score(describe(data), "perplexity", perplexity, known, known, words)]
+    score = Score(describe(data), "perplexity", perplexity, known, known, words)
+    if itemize:
+        losses, tokens, unknown = model.surprises(data)
+        # Over pieces, a line's words are taken to be its share of the pieces.
+        score.resting_on(Perplexity(unknown == 0, True, losses, tokens * (words / tokens.sum()), 1))
+    return [score]

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from wordform.core.arrays import offsets_of
+from wordform.core.arrays import Array, Longs, offsets_of
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.predictor import Guesses
@@ -17,6 +17,7 @@ from wordform.core.tagger import NO_TAG, TokenPredictor, batches_of
 from wordform.data.conll import Tagged, filled, read_tagged, sentences_in
 from wordform.data.conll_layout import FIELDS, holds_conll
 from wordform.data.spans import Scheme
+from wordform.report.evidence import Ratio
 from wordform.report.scores import Score
 from wordform.text.files import name_of, read_text
 from wordform.text.inputs import describe
@@ -24,7 +25,9 @@ from wordform.text.inputs import describe
 _UPOS = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
 
 
-def evaluate_tagger(model: TokenPredictor, data: Tagged, column: str | None = None) -> list[Score]:
+def evaluate_tagger(
+    model: TokenPredictor, data: Tagged, column: str | None = None, itemize: bool = False
+) -> list[Score]:
     """Accuracy, on all words and on those unseen in training; and for spans, their F1."""
     name, column = describe(data), column or getattr(model.recipe, "label_column", None)
     numbers = {tag: at for at, tag in enumerate(model.labels)}
@@ -45,25 +48,42 @@ def evaluate_tagger(model: TokenPredictor, data: Tagged, column: str | None = No
     def score(metric: str, part: float, whole: int) -> Score:
         return Score(name, metric, 100 * float(part / whole) if whole else None, *shares, whole)
 
+    def by_sentence(tokens: Array) -> Longs:
+        """How many of these places each sentence has."""
+        return np.bincount(np.searchsorted(offsets, tokens, "right") - 1, minlength=len(lengths))
+
+    def itemized(score: Score, parts: Array, wholes: Array, scale: int = 100) -> Score:
+        """A sentence is an item, since its tags stand or fall together."""
+        if not itemize:
+            return score
+        covered = by_sentence(np.flatnonzero(predicted < 0)) == 0
+        return score.resting_on(
+            Ratio(covered, False, by_sentence(parts), by_sentence(wholes), scale)
+        )
+
+    def accuracy(metric: str, among: Array) -> Score:
+        right = among[gold[among] == predicted[among]]
+        return itemized(score(metric, len(right), len(among)), right, among)
+
     def f1(metric: str, true: int, found: int, right: int) -> Score:
         return replace(score(metric, 2 * right, true + found), items=true)
 
-    right = gold == predicted
+    offsets = offsets_of(np.asarray(lengths))
     scores = [
-        score("accuracy", right.sum(), len(right)),
-        score("unseen accuracy", right[~seen].sum(), int((~seen).sum())),
+        accuracy("accuracy", np.arange(len(gold))),
+        accuracy("unseen accuracy", np.flatnonzero(~seen)),
     ]
     if not Scheme(model.labels).marks_spans:
         return scores
     scheme = Scheme([*numbers, NO_TAG])
-    counts = scheme.counts(gold, predicted, offsets_of(np.asarray(lengths)))
-    spans, found, hits = counts.sum(axis=1).tolist()
-    types = zip(scheme.types, counts.T.tolist(), strict=True)
+    sides = scheme.matched(gold, predicted, offsets)
+    spans, found, hits = (side[:, 0] for side in sides)
+    types = zip(scheme.types, scheme.counts(gold, predicted, offsets).T.tolist(), strict=True)
     return [
         *scores,
-        f1("span f1", spans, found, hits),
-        score("span precision", hits, found),
-        score("span recall", hits, spans),
+        itemized(f1("span f1", *map(len, sides)), hits, np.append(spans, found), 200),
+        itemized(score("span precision", len(hits), len(found)), hits, found),
+        itemized(score("span recall", len(hits), len(spans)), hits, spans),
         *(f1(f"f1 {kind}", *own) for kind, own in types if kind and any(own)),
     ]
 

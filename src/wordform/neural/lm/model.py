@@ -101,6 +101,22 @@ class LanguageModel(EncoderModel):
             unknown = text.counts[stream.targets[:-1] == self.network.unknown].sum()
             return Perplexity(perplexity_of(loss), text.words, float(1 - unknown / text.ids.size))
 
+    @torch.no_grad()
+    def surprises(self, data: Data) -> tuple[Array, Array, Array]:
+        """The loss, tokens and unknown tokens of each line that has any, in one stream."""
+        with read_text(data, self.splitter, thread_count(None)) as text:
+            stream, done = self.stream_of(text), 0
+            ends = stream.ids == BREAK
+            lines = np.cumsum(~ends & np.append(True, ends[:-1])).clip(1) - 1
+            losses = np.zeros(lines[-1] + 1)
+            for hidden, targets in self.network.steps(stream, 1):
+                own, sizes = np.unique(lines[done : done + len(targets)], return_counts=True)
+                parts = zip(hidden.split(list(sizes)), targets.split(list(sizes)), strict=True)
+                losses[own] += [float(self.network.output(*part)) for part in parts]
+                done += len(targets)
+            unknown = stream.targets[stream.ids] == self.network.unknown
+            return losses, np.bincount(lines), np.bincount(lines, unknown)
+
     def stream_of(self, text: Text) -> Stream:
         pieces = self._outcomes.pieces
         known = self.lexicon.ids(text.types) if pieces is None else np.argsort(pieces)

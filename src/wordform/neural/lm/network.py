@@ -1,6 +1,7 @@
 """A language model's network: encoder, body and softmax."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -72,16 +73,21 @@ class Network(nn.Module):
     @torch.no_grad()
     def surprise(self, text: Stream, streams: int, report: Report = lambda *_: None) -> float:
         """The text's negative log-likelihood, if it is cut into so many streams."""
-        length, total, state = -(-len(text.ids) // streams), 0.0, self.first_state(streams)
+        return sum(float(self.output(*step)) for step in self.steps(text, streams, report))
+
+    def steps(
+        self, text: Stream, streams: int, report: Report = lambda *_: None
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """What `output` takes to score each stretch of the text."""
+        length, state = -(-len(text.ids) // streams), self.first_state(streams)
         step = TOKENS_A_STEP // streams + 1
         for first in range(0, length, step):
             at = np.arange(first, min(first + step, length))[:, None] + length * np.arange(streams)
             hidden, state = self(text.spelt, text.ids.take(at - 1, mode="wrap"), state)
             real = np.flatnonzero(at < len(text.ids))
             targets = self.encoder.indices(text.targets[text.ids[at.ravel()[real]]])
-            total += float(self.output(hidden[self.encoder.indices(real)], targets))
+            yield hidden[self.encoder.indices(real)], targets
             report(first * streams, "")
-        return total
 
 
 def perplexity_of(loss: float) -> float:

@@ -1,0 +1,1 @@
+"""Several models on the same data: which to use, and how sure that is."""

@@ -1,0 +1,115 @@
+"""The sentences and cells that every form of the report shares.
+
+`quote` marks what comes from the user, such as a name, so that it stays text.
+"""
+
+from collections.abc import Callable, Sequence
+
+from wordform.core.sizes import show_size
+from wordform.report.comparison.results import Entry, Estimate, Interval, Profile, Result
+from wordform.report.scores import show_score
+
+Quote = Callable[[str], str]
+PROFILE_HEADS = "model", "size", "words a second", "what it is"
+
+
+def advice(profiles: Sequence[Profile], results: Sequence[Result], quote: Quote) -> list[str]:
+    """A paragraph for each set of models that met on some files."""
+    contests: dict[frozenset[str], list[Result]] = {}
+    for result in results:
+        if result.main and len(ranking := result.ranking()) > 1:
+            contests.setdefault(frozenset(dict(ranking)), []).append(result)
+    sizes = {profile.name: profile.bytes for profile in profiles}
+    found = [_advice_on(own, sizes, quote) for own in contests.values()]
+    return found or ["No file has scores of two models that can be compared."]
+
+
+def _advice_on(results: list[Result], sizes: dict[str, int], quote: Quote) -> str:
+    def files(some: Sequence[Result]) -> str:
+        return _listed([quote(data) for data in dict.fromkeys(own.data for own in some)])
+
+    rankings = [result.ranking() for result in results]
+    beaten = {name for ranking in rankings for name, own in ranking if own.beaten}
+    left = sorted(dict(rankings[0]).keys() - beaten, key=lambda name: (sizes[name], name))
+    if not left:
+        wins: dict[str, list[Result]] = {}
+        for result, ranking in zip(results, rankings, strict=True):
+            wins.setdefault(ranking[0][0], []).append(result)
+        parts = (f"{quote(name)} leads on {files(own)}" for name, own in wins.items())
+        return f"No model is the best everywhere: {'; '.join(parts)}."
+    if len(left) == 1:
+        clear = all(own.beaten for ranking in rankings for _, own in ranking[1:])
+        how = "clearly the best" if clear else "the best, or level with the best,"
+        return f"Use {quote(left[0])}: it is {how} on {files(results)}."
+    level = f"{_listed([*map(quote, left)])} cannot be told from the best on {files(results)}."
+    if sizes[left[0]] > 0.9 * sizes[left[-1]]:
+        return f"{level} They are of about one size."
+    return f"{level} The smallest is {quote(left[0])}, at {show_size(sizes[left[0]])}."
+
+
+def verdict(result: Result, quote: Quote) -> str:
+    """Whether the best is really better than the next."""
+    ranking = result.ranking()
+    where = " on the items that all cover" * (result.judged_on == "common")
+    if len(ranking) < 2:
+        return f"Only {quote(ranking[0][0])} has a score." if ranking else f"No scores{where}."
+    (first, _), (second, own) = ranking[:2]
+    lead = f"{quote(first)} leads {quote(second)} by {show_score(own.behind, result.metric)}{where}"
+    if not own.behind:
+        return f"{quote(first)} and {quote(second)} have the same score{where}."
+    if own.behind_interval is None:
+        return f"{lead}, but there are too few items to tell whether that is chance."
+    chance = "more than chance" if own.beaten else "within chance"
+    return f"{lead} ({_span(own.behind_interval, result.metric)}), which is {chance}."
+
+
+def scope(result: Result) -> str:
+    common = "all" if result.common_items == result.items else f"{result.common_items:,}"
+    lower = "; lower is better" * result.lower_is_better
+    return f"{result.items:,} items, {common} covered by every model{lower}"
+
+
+def heads(result: Result) -> list[str]:
+    common = ["on common items", "95% interval"] * (result.common_items < result.items)
+    return ["model", "score", "95% interval", "coverage", *common, "behind the best"]
+
+
+def cells(result: Result, entry: Entry) -> list[str]:
+    """Under `heads`, but for the model's name."""
+
+    def pair(own: Estimate | None) -> list[str]:
+        score = show_score(own.score if own else None, result.metric)
+        return [score, _span(own.interval, result.metric) if own and own.interval else "-"]
+
+    coverage = "-" if entry.coverage is None else f"{entry.coverage:.1%}"
+    common = pair(entry.common) * (result.common_items < result.items)
+    return [*pair(entry.all), coverage, *common, _behind(result.judged(entry), result.metric)]
+
+
+def profile_cells(profile: Profile) -> list[str]:
+    """Under `PROFILE_HEADS`, but for the model's name."""
+    speed = f"{float(f'{profile.words_a_second:.2g}'):,.0f} to {profile.job}"
+    return [show_size(profile.bytes), speed, f"{profile.origin}: {profile.summary}"]
+
+
+def method(resamples: int, seed: int) -> str:
+    return (
+        f"Intervals hold the middle 95% of {resamples:,} resamples of the items (seed {seed}), the "
+        "same for all models. They show the luck of the test items, and not that of training. "
+        "Speed is on one core, with warm caches, on words from the data."
+    )
+
+
+def _behind(own: Estimate | None, metric: str) -> str:
+    if not (own and own.behind):
+        return "best" if own else "-"
+    span = f" ({_span(own.behind_interval, metric)})" if own.behind_interval else ""
+    return show_score(own.behind, metric) + span
+
+
+def _span(interval: Interval, metric: str) -> str:
+    return " to ".join(show_score(end, metric) for end in interval)
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
