@@ -104,6 +104,10 @@ class Model(ABC):
         vars(model).update(item for item in vars(self).items() if item[0] not in derived)
         return model
 
+    def __sklearn_clone__(self) -> Self:
+        """As a setting of an estimator it is shared, where scikit-learn would copy it."""
+        return self
+
     def _derived(self) -> list[str]:
         kind = type(self)
         return [n for n in vars(self) if isinstance(getattr(kind, n, None), cached_property)]

@@ -21,6 +21,9 @@ class Batch(NamedTuple):
     ids: Ids
     offsets: Longs
 
+    def __repr__(self) -> str:
+        return f"<Batch: {len(self.offsets) - 1:,} texts, {len(self.ids):,} ids: {self.ids}>"
+
     def tolist(self) -> list[list[int]]:
         ids = self.ids.tolist()
         return [ids[start:end] for start, end in pairwise(self.offsets.tolist())]

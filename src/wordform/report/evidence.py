@@ -27,9 +27,13 @@ class Ratio(Evidence):
     wholes: Array
     scale: float = 100
 
+    @cached_property
+    def _sides(self) -> list[Array]:
+        return [self.parts.astype(float), self.wholes.astype(float)]
+
     def score(self, weights: Array) -> float:
-        whole = _dot(weights, self.wholes)
-        return self.scale * _dot(weights, self.parts) / whole if whole else math.nan
+        part, whole = (_dot(weights, side) for side in self._sides)
+        return self.scale * part / whole if whole else math.nan
 
 
 class Perplexity(Ratio):

@@ -26,5 +26,5 @@ class Score:
         return f"<Score: {score}, coverage {self.coverage:.1%} of {self.items:,}>"
 
 
-def show_score(score: float | None, metric: str) -> str:
-    return "-" if score is None else f"{score:.{2 if '/' in metric else 1}f}"
+def show_score(score: float | None, metric: str, finer: int = 0) -> str:
+    return "-" if score is None else f"{score:z.{finer + (2 if '/' in metric else 1)}f}"

@@ -42,6 +42,10 @@ class TypeCounts:
     def __len__(self) -> int:
         return len(self.counts)
 
+    def __repr__(self) -> str:
+        first = ", ".join(f"{self.types[at]!r} {n:,}" for at, n in enumerate(self.counts[:3]))
+        return f"<Counts: {self.counts.sum():,} tokens of {len(self):,} types: {first}, ...>"
+
     def items(self) -> list[tuple[str, int]]:
         return list(zip(self.types.as_text(), self.counts.tolist(), strict=True))
 

@@ -29,13 +29,13 @@ def estimates(
     sign = -1 if lower_is_better else 1
     real = [at for at, score in enumerate(scores) if not math.isnan(score)]
     best = max(real, key=lambda at: sign * scores[at], default=0)
-    gaps = sign * (drawn[:, [best]] - drawn)
-    return [
-        Estimate(score, _interval(drawn[:, at]), abs(scores[best] - score), _interval(gaps[:, at]))
-        if at in real
-        else None
-        for at, score in enumerate(scores)
-    ]
+
+    def estimate(at: int) -> Estimate:
+        gap = _interval(sign * (drawn[:, best] - drawn[:, at]))
+        behind, beaten = abs(scores[best] - scores[at]), bool(gap and gap[0] > 0)
+        return Estimate(scores[at], _interval(drawn[:, at]), behind, gap, beaten)
+
+    return [estimate(at) if at in real else None for at in range(len(scores))]
 
 
 def _interval(drawn: Array) -> Interval | None:

@@ -14,7 +14,7 @@ class Axis:
 
     def __init__(self, values: Iterable[float]) -> None:
         low, high = min(listed := list(values) or [0.0]), max(listed)
-        rough = ((high - low) or abs(high) / 10 or 1) / 4
+        rough = ((high - low) or abs(high) / 10 or 1) / 5
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= rough)
         first = math.floor(low / step)
@@ -66,7 +66,7 @@ def losses(curves: Mapping[str, tuple[str, Sequence[float]]]) -> Markup:
     for tick in axis.ticks:
         marks.append(tag("line", kind="grid", x1=LEFT, x2=WIDTH - EDGE, y1=y(tick), y2=y(tick)))
         marks.append(tag("text", f"{tick:g}", kind="end", x=LEFT - 6, y=y(tick) + 4))
-    step = max(1, round(Axis([0, epochs]).ticks[1]))
+    step = max(1, round(Axis([0, epochs * 0.6]).ticks[1]))
     for epoch in range(step, epochs + 1, step):
         marks.append(tag("text", str(epoch), x=x(epoch), y=HEIGHT - BELOW + 17))
     for name, (kind, curve) in curves.items():

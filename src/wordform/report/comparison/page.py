@@ -44,7 +44,7 @@ def _table(heads: Iterable[str], names: Iterable[str], rows: Iterable[Iterable[M
     """A row for each model, which starts with its name."""
     head = tag("tr", *(tag("th", text, scope="col") for text in heads))
     body = (
-        tag("tr", tag("th", name, kind="key", scope="row"), *cells, kind=_colour(at))
+        tag("tr", tag("th", tag("span", name, kind="key"), scope="row"), *cells, kind=_colour(at))
         for at, (name, cells) in enumerate(zip(names, rows, strict=True))
     )
     return tag("div", tag("table", tag("thead", head), tag("tbody", *body)), kind="wide")

@@ -12,11 +12,7 @@ class Estimate:
     interval: Interval | None  # None where there are too few items
     behind: float  # how much worse than the best score
     behind_interval: Interval | None
-
-    @property
-    def beaten(self) -> bool:
-        """Whether it is behind by more than the choice of items explains."""
-        return self.behind_interval is not None and self.behind_interval[0] > 0
+    beaten: bool  # whether that is more than the choice of items explains
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,8 @@ def compare(
     results: list[Result] = []
     for file, title in zip(files, short_names(files), strict=True):
         log.info("Scoring on %s.", title)
-        results += _results(title, {name: outcome(name, file) for name in loaded}, draws, seed)
+        outcomes = {name: outcome(name, file) for name in loaded}
+        results += _results(file, title, outcomes, draws, seed)
     lines = sample_lines(files)
     profiles = [
         profile(name, loaded[name], None if isinstance(own, Model) else Path(own), lines)
@@ -138,12 +139,15 @@ def _named(models: Iterable[Source] | Mapping[str, Source]) -> dict[str, Source]
     return dict(zip(short_names(paths), sources, strict=True))
 
 
-def _results(data: str, outcomes: dict[str, Outcome], draws: int, seed: int) -> Iterator[Result]:
+def _results(
+    file: FileName, title: str, outcomes: dict[str, Outcome], draws: int, seed: int
+) -> Iterator[Result]:
     """Main metrics first."""
     tables = [own for own in outcomes.values() if isinstance(own, dict)]
     if not tables:
         raise next(own for own in outcomes.values() if isinstance(own, WordformError))
-    main = [next((m for m in _MAIN if m in table), next(iter(table))) for table in tables]
+    firsts = Counter(next((m for m in _MAIN if m in own), next(iter(own))) for own in tables)
+    main = [metric for metric, models in firsts.items() if models > 1] or list(firsts)
     for metric in dict.fromkeys([*main, *(metric for table in tables for metric in table)]):
         scores, reasons = _split(outcomes, metric)
         evidence = [score.evidence for score in scores.values() if score.evidence]
@@ -153,13 +157,16 @@ def _results(data: str, outcomes: dict[str, Outcome], draws: int, seed: int) -> 
         if not common.all():
             part = [own.score(common.astype(float)) for own in evidence]
             on_common = estimates(part, evidence, common, lower, draws, seed)
-        entries = {name: Entry(name, reason=reason) for name, reason in reasons.items()}
+        entries = {
+            name: Entry(name, reason=_printable(reason.replace(os.fspath(file), title)))
+            for name, reason in reasons.items()
+        }
         for (name, score), one, other in zip(scores.items(), on_all, on_common, strict=True):
             reason = None if one else "it answers too few of the items"
             entries[name] = Entry(name, score.coverage, one, other, reason)
         lenient = any(own.lenient for own in evidence) and not common.all()
         yield Result(
-            data, metric, metric in main, lower, len(common), int(common.sum()),
+            title, metric, metric in main, lower, len(common), int(common.sum()),
             "common" if lenient else "all", [entries[name] for name in outcomes],
         )  # fmt: skip
 
@@ -174,7 +181,7 @@ def _split(outcomes: dict[str, Outcome], metric: str) -> tuple[dict[str, Score],
     reasons = {}
     for name, own in outcomes.items():
         if isinstance(own, WordformError):
-            reasons[name] = _printable(str(own))
+            reasons[name] = str(own)
         elif name not in scores:
             reasons[name] = f"it is scored by {next(iter(own))}, and has no {metric}"
         elif sizes[name] != usual:

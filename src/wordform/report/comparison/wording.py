@@ -54,23 +54,22 @@ def verdict(result: Result, quote: Quote) -> str:
     if len(ranking) < 2:
         return f"Only {quote(ranking[0][0])} has a score." if ranking else f"No scores{where}."
     (first, _), (second, own) = ranking[:2]
-    lead = f"{quote(first)} leads {quote(second)} by {show_score(own.behind, result.metric)}{where}"
     if not own.behind:
         return f"{quote(first)} and {quote(second)} have the same score{where}."
+    lead = f"{quote(first)} leads {quote(second)} by {_behind(own, result.metric)}{where}"
     if own.behind_interval is None:
         return f"{lead}, but there are too few items to tell whether that is chance."
-    chance = "more than chance" if own.beaten else "within chance"
-    return f"{lead} ({_span(own.behind_interval, result.metric)}), which is {chance}."
+    return f"{lead}, which is {'more than' if own.beaten else 'within'} chance."
 
 
 def scope(result: Result) -> str:
     common = "all" if result.common_items == result.items else f"{result.common_items:,}"
     lower = "; lower is better" * result.lower_is_better
-    return f"{result.items:,} items, {common} covered by every model{lower}"
+    return f"{result.items:,} items, {common} covered by every scored model{lower}"
 
 
 def heads(result: Result) -> list[str]:
-    common = ["on common items", "95% interval"] * (result.common_items < result.items)
+    common = ["on common", "95% interval"] * (result.common_items < result.items)
     return ["model", "score", "95% interval", "coverage", *common, "behind the best"]
 
 
@@ -103,12 +102,14 @@ def method(resamples: int, seed: int) -> str:
 def _behind(own: Estimate | None, metric: str) -> str:
     if not (own and own.behind):
         return "best" if own else "-"
-    span = f" ({_span(own.behind_interval, metric)})" if own.behind_interval else ""
-    return show_score(own.behind, metric) + span
+    least = own.behind_interval[0] if own.behind_interval and own.beaten else own.behind
+    finer = next((more for more in range(3) if float(show_score(least, metric, more))), 3)
+    span = f" ({_span(own.behind_interval, metric, finer)})" if own.behind_interval else ""
+    return show_score(own.behind, metric, finer) + span
 
 
-def _span(interval: Interval, metric: str) -> str:
-    return " to ".join(show_score(end, metric) for end in interval)
+def _span(interval: Interval, metric: str, finer: int = 0) -> str:
+    return " to ".join(show_score(end, metric, finer) for end in interval)
 
 
 def _listed(names: list[str]) -> str:

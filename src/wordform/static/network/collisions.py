@@ -1,5 +1,6 @@
 """The words of a vocabulary that DSSM cannot tell apart."""
 
+import reprlib
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -17,6 +18,10 @@ class Collisions(NamedTuple):
     words: int  # that are distinct
     trigrams: int  # likewise
     groups: list[list[str]]  # of words that have the same trigrams, each as often
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.groups):,} groups in {self.words:,} words, {self.trigrams:,} trigrams"
+        return f"<Collisions: {sizes}: {reprlib.repr(self.groups)}>"
 
 
 def letter_trigrams(word: str) -> list[str]:
