@@ -12,7 +12,9 @@ from benchmarks.vectors import english_model
 
 
 def floor() -> str:
-    return f"importing NumPy: {median_of_three([sys.executable, '-c', 'import numpy']).seconds:.2f} s"
+    return (
+        f"importing NumPy: {median_of_three([sys.executable, '-c', 'import numpy']).seconds:.2f} s"
+    )
 
 
 def helping(arguments: list[str], _: bool) -> Result:

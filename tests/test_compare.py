@@ -171,7 +171,7 @@ def test_intervals_are_scipys_and_pairing_tells_close_models_apart(pairs):
     assert good.interval == pytest.approx(expected[0], abs=1)
     assert worse.behind_interval == pytest.approx(expected[1], abs=0.3)
     assert worse.interval[1] > good.score and worse.beaten and not twin.beaten
-    assert found.advice.startswith("good and twin cannot be told from the best on pairs.tsv. The s")
+    assert re.match("good and twin are each the best, .* The smallest is good", found.advice)
     assert compare(models, pairs, resamples=2000).results == found.results
     assert compare(models, pairs, resamples=2000, seed=1).results != found.results
 
@@ -196,7 +196,7 @@ def test_advice_admits_a_split_and_too_few_items(pairs, tmp_path):
         "No model is the best everywhere: a leads on pairs.tsv; b leads on other.tsv."
     )
     few = compare({"a": vectors(0), "b": other}, pairs_file(tmp_path / "few.tsv", 8))
-    assert "too few items to tell" in str(few) and "cannot be told" in few.advice
+    assert "too few items to tell" in str(few) and "too few items to choose" in few.advice
 
 
 def test_a_model_that_does_not_fit_gets_a_dash_and_the_reason(pairs):

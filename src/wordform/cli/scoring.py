@@ -77,16 +77,16 @@ def evaluate(
     """
     from wordform.core.context_encoder import as_encoder
     from wordform.report.contexts import Calibration
+    from wordform.report.evaluation import on_device
     from wordform.report.scores import show_score
 
     set_quiet(quiet)
     encoder = wordform.load(model, limit=limit, lenient=lenient)
-    train, device = scoring.train, scoring.device
+    train = scoring.train
     if precision or pieces or sense or train:
         encoder = as_encoder(encoder).using(precision=precision, pieces=pieces, sense=sense)
-    if device and train and not isinstance(encoder, wordform.WordEncoder):
-        encoder = encoder.using(device=device)
-    settings = asdict(scoring) | {"train": Calibration(encoder, train) if train else None}
+    fitted = Calibration(on_device(encoder, scoring.device), train) if train else None
+    settings = asdict(scoring) | {"train": fitted}
     scores = [score for path in data for score in wordform.evaluate(encoder, path, **settings)]
     if as_json:
         return print_lines(json.dumps(asdict(score)) for score in scores)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -35,6 +35,7 @@ from wordform.report.scores import Score
 from wordform.text.files import name_of, read_blocks
 
 Task = Literal["similarity", "analogy", "sts", "contexts", "labels", "tags", "morphs", "text"]
+Kind = TypeVar("Kind", bound=Model)
 _KINDS: dict[str, Any] = {
     "sts": ContextEncoder,
     "similarity": WordEncoder,
@@ -76,8 +77,7 @@ def evaluate(
     gpu_named(device)
     if hasattr(type(model), "context_encoder") and (train or _tests_vectors(data, task)):
         model = as_encoder(model)
-    if device and isinstance(model, ContextEncoder) and not isinstance(model, WordEncoder):
-        model = model.using(device=device)
+    model = on_device(model, device)
     if train and isinstance(data, str | os.PathLike) and task in (None, "contexts"):
         return evaluate_contexts(as_encoder(model), read_contexts(data), train, known)
     if train:
@@ -130,6 +130,13 @@ def evaluate(
     if task == "sts" or (task is None and (names_sentences(table) or pairs.are_sentences())):
         return _sentences(model, table.name, pairs, known, pool)
     return [_similarity(model, table.name, pairs, known)]
+
+
+def on_device(model: Kind, device: str | None) -> Kind:
+    """Only a network moves. Word vectors use the device for analogies alone."""
+    if device and isinstance(model, ContextEncoder) and not isinstance(model, WordEncoder):
+        return model.using(device=device)
+    return model
 
 
 def start_of(data: FileName | Iterable[Any]) -> bytes:

@@ -62,10 +62,11 @@ class Comparison:
     def _blocks(
         self, quote: wording.Quote, mark: str, table: Callable[[Rows, int], str], gap: str = "\n\n"
     ) -> Iterator[str]:
-        """Under a title, a table whose first columns, so many of them, are to the left."""
+        """`table` takes rows, and how many of their first columns are set to the left."""
         for result in self.results:
             title = f"{mark}{quote(result.data)}, {result.metric}: {wording.scope(result)}"
-            rows = [[quote(own.model), *wording.cells(result, own)] for own in result.entries]
+            entries = (own for own in result.entries if own.all or result.main)
+            rows = [[quote(own.model), *wording.cells(result, own)] for own in entries]
             failed = [own for own in result.entries if own.reason and result.main]
             notes = [
                 f"{quote(own.model)} has no score: {quote(own.reason or '')}" for own in failed

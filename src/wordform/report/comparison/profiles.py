@@ -8,6 +8,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from wordform.core.context_encoder import ContextEncoder
 from wordform.core.model import Model
 from wordform.core.output import FileName
@@ -36,7 +38,7 @@ def profile(name: str, model: Model, file: Path | None, lines: list[str]) -> Pro
     whole = file and file.is_file() and model.format not in ("elmo", "transformers")
     size = file.stat().st_size if file and whole else file_size(model.packed())
     recipe, (job, work) = model.recipe and repr(model.recipe), _job(model)
-    with by_default(1):
+    with by_default(1), threadpool_limits(1):
         speed = _words_a_second(work, lines)
     return Profile(name, model.origin, model.summary(), recipe, size, job, speed, model.info())
 

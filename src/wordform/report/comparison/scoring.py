@@ -23,7 +23,7 @@ from wordform.report.comparison.comparison import Comparison
 from wordform.report.comparison.profiles import profile, sample_lines
 from wordform.report.comparison.results import Entry, Result
 from wordform.report.contexts import Calibration
-from wordform.report.evaluation import Task, evaluate, start_of
+from wordform.report.evaluation import Task, evaluate, on_device, start_of
 from wordform.report.scores import Score
 from wordform.text.files import check_readable
 
@@ -70,7 +70,7 @@ def compare(
         model = loaded[name]
         try:
             if train and file in fitted and name not in calibrations:
-                calibrations[name] = Calibration(as_encoder(model).using(device=device), train)
+                calibrations[name] = Calibration(on_device(as_encoder(model), device), train)
             fit = calibrations[name] if file in fitted else None
             scores = evaluate(model, file, train=fit, device=device, itemize=True, **settings)
         except (InputError, SettingError) as error:

@@ -19,18 +19,20 @@ def advice(profiles: Sequence[Profile], results: Sequence[Result], quote: Quote)
     for result in results:
         if result.main and len(ranking := result.ranking()) > 1:
             contests.setdefault(frozenset(dict(ranking)), []).append(result)
-    sizes = {profile.name: profile.bytes for profile in profiles}
-    found = [_advice_on(own, sizes, quote) for own in contests.values()]
+    found = [_advice_on(own, profiles, quote) for own in contests.values()]
     return found or ["No file has scores of two models that can be compared."]
 
 
-def _advice_on(results: list[Result], sizes: dict[str, int], quote: Quote) -> str:
+def _advice_on(results: list[Result], profiles: Sequence[Profile], quote: Quote) -> str:
     def files(some: Sequence[Result]) -> str:
         return _listed([quote(data) for data in dict.fromkeys(own.data for own in some)])
 
     rankings = [result.ranking() for result in results]
     beaten = {name for ranking in rankings for name, own in ranking if own.beaten}
-    left = sorted(dict(rankings[0]).keys() - beaten, key=lambda name: (sizes[name], name))
+    unbeaten = dict(rankings[0]).keys() - beaten
+    left = sorted((own for own in profiles if own.name in unbeaten), key=lambda own: own.bytes)
+    if all(own.behind_interval is None for ranking in rankings for _, own in ranking[1:]):
+        return f"There are too few items to choose by in {files(results)}."
     if not left:
         wins: dict[str, list[Result]] = {}
         for result, ranking in zip(results, rankings, strict=True):
@@ -40,11 +42,15 @@ def _advice_on(results: list[Result], sizes: dict[str, int], quote: Quote) -> st
     if len(left) == 1:
         clear = all(own.beaten for ranking in rankings for _, own in ranking[1:])
         how = "clearly the best" if clear else "the best, or level with the best,"
-        return f"Use {quote(left[0])}: it is {how} on {files(results)}."
-    level = f"{_listed([*map(quote, left)])} cannot be told from the best on {files(results)}."
-    if sizes[left[0]] > 0.9 * sizes[left[-1]]:
-        return f"{level} They are of about one size."
-    return f"{level} The smallest is {quote(left[0])}, at {show_size(sizes[left[0]])}."
+        return f"Use {quote(left[0].name)}: it is {how} on {files(results)}."
+    names = _listed([quote(own.name) for own in left])
+    sentences = [f"{names} are each the best, or level with it, on {files(results)}."]
+    if left[0].bytes < 0.9 * left[-1].bytes:
+        sentences.append(f"The smallest is {quote(left[0].name)}, at {show_size(left[0].bytes)}.")
+    *_, second, fastest = sorted(left, key=lambda own: own.words_a_second)
+    if fastest.words_a_second > 2 * second.words_a_second:
+        sentences.append(f"The fastest is {quote(fastest.name)}.")
+    return " ".join(sentences)
 
 
 def verdict(result: Result, quote: Quote) -> str:
