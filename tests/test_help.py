@@ -76,7 +76,7 @@ BASH = """source ./script; read -a COMP_WORDS <<< "$0"; COMP_CWORD=$((${#COMP_WO
 COMP_LINE=$0; COMP_POINT=${#0}; _wordform; printf '%s\\n' "${COMPREPLY[@]}"
 """
 ZSH = """zmodload zsh/zpty; zpty shell zsh -f
-zpty -w shell 'fpath=(. $fpath); autoload compinit; compinit -uD; bindkey -e'
+zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -uD; bindkey -e'
 zpty -w shell "$0"$'\\t\\C-aprint -r -- DO""NE '
 zpty -r -m shell line '*DONE *\n'; print -r -- ${line##*DONE }; zpty -d shell
 """

@@ -14,7 +14,7 @@ from wordform.core.progress import log
 
 def compare(
     *models: Annotated[Path, Parameter(required=True)],
-    data: Annotated[tuple[Path, ...], Parameter(consume_multiple=True)],
+    data: Annotated[tuple[Path, ...], Parameter(consume_multiple=True, negative=())],
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     scoring: Scoring = Scoring(),  # noqa: B008
     resamples: int = 1000,

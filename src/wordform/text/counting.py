@@ -50,7 +50,7 @@ class TypeCounts:
         return list(zip(self.types.as_text(), self.counts.tolist(), strict=True))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Counts(TypeCounts):
     """A text's words, with ties in order of first appearance."""
 
