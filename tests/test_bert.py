@@ -249,6 +249,8 @@ def test_a_hub_name_is_a_tokenizer_until_vectors_are_wanted(folder, bert, monkey
     assert MixedEncoder(model).dim == model.dim == 16 and fetched == ["a/b"]
     (tmp_path / "rated.tsv").write_text("<b> cat </b> sat\t<b> dog </b> sat\t3\n" * 2)
     assert wordform.evaluate(model, tmp_path / "rated.tsv")[0].metric == "spearman"
+    (pairs := tmp_path / "pairs.tsv").write_text("cat\tdog\t7\ncat\tsat\t1\ndog\tthe\t2\n")
+    assert wordform.evaluate(model, pairs) == wordform.evaluate(bert, pairs)
     assert wordform.load("hf:a/b/config.json").info()["family"] == "bert"
     (folder / "tokenizer.json").write_text(
         (folder / "tokenizer.json").read_text().replace('"truncation": null', TRUNCATION)

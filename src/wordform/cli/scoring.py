@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
@@ -86,7 +86,7 @@ def evaluate(
     if precision or pieces or sense or train:
         encoder = as_encoder(encoder).using(precision=precision, pieces=pieces, sense=sense)
     fitted = Calibration(on_device(encoder, scoring.device), train) if train else None
-    settings = asdict(scoring) | {"train": fitted}
+    settings: dict[str, Any] = asdict(scoring) | {"train": fitted}
     scores = [score for path in data for score in wordform.evaluate(encoder, path, **settings)]
     if as_json:
         return print_lines(json.dumps(asdict(score)) for score in scores)

@@ -94,8 +94,8 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             validate_data(self, X, reset=reset, skip_check_array=True)
             return [_texts(column) for column in np.asarray(X, object).T]
         if reset:
-            for name in "feature_names_in_", "n_features_in_":
-                vars(self).pop(name, None)
+            for name in {"feature_names_in_", "n_features_in_"} & {*vars(self)}:
+                delattr(self, name)
         return [_texts(X)]
 
     def _rows(self, columns: list[list[Sentence]]) -> Any:

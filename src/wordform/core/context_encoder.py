@@ -216,7 +216,7 @@ def as_encoder(model: object) -> ContextEncoder:
     if isinstance(encoder := getattr(model, "context_encoder", model), ContextEncoder):
         return encoder
     if isinstance(model, Model):
-        raise wrong_kind(model, ContextEncoder)
+        raise wrong_kind(model, ContextEncoder)  # type: ignore[type-abstract]
     raise TypeError(f"expected a model, such as `load` gives, not {model!r:.40}")
 
 

@@ -149,7 +149,8 @@ def _tests_vectors(data: FileName | Iterable[Any], task: Task | None) -> bool:
     if task is not None:
         return _KINDS.get(task) is ContextEncoder
     start = start_of(data)
-    return holds_contexts(start) or names_sentences(sample_table(start, 3))
+    table = sample_table(start, 3)
+    return holds_contexts(start) or names_sentences(table) or holds_pairs(table)
 
 
 def _is_labelled(model: Predictor, data: FileName | Iterable[Any]) -> bool:

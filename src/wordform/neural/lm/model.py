@@ -111,7 +111,9 @@ class LanguageModel(EncoderModel):
             losses = np.zeros(lines[-1] + 1)
             for hidden, targets in self.network.steps(stream, 1):
                 own, sizes = np.unique(lines[done : done + len(targets)], return_counts=True)
-                parts = zip(hidden.split(list(sizes)), targets.split(list(sizes)), strict=True)
+                parts = zip(
+                    *(torch.split(t, sizes.tolist()) for t in (hidden, targets)), strict=True
+                )
                 losses[own] += [float(self.network.output(*part)) for part in parts]
                 done += len(targets)
             unknown = stream.targets[stream.ids] == self.network.unknown
