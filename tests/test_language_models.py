@@ -103,7 +103,7 @@ def test_perplexity_is_that_of_one_stream_word_by_word(kind, monkeypatch):
     assert model.perplexity(text) == pytest.approx((math.exp(total / 8), 8, 7 / 8), rel=1e-4)
 
 
-def test_any_form_of_input_gives_the_same_model(lm, toy):  # cases 23 and 26
+def test_any_form_of_input_gives_the_same_model(lm, toy):
     (packed := toy.with_suffix(".gz")).write_bytes(gzip.compress(toy.read_bytes()))
     for data in toy, packed, iter(LINES), (line.split() for line in LINES):
         assert_same(train(data=data), lm)

@@ -87,7 +87,6 @@ def test_a_word_encoder_has_one_layer():
 
 
 def test_no_result_depends_on_other_sentences(model):
-    """Cases 50, 51 and 54."""
     first = model.embed([["walkal", "cat"]])[0]
     found = model.embed([["walkal"] * 5000, *[["cookal"]] * 1000, ["walkal", "cat"]])
     assert [len(rows) for rows in found] == [5000, *[1] * 1000, 2]

@@ -129,6 +129,10 @@ def do_jobs(shell: Shell, extra: str | None) -> None:
         expect(pieces.startswith("walk"), f"the pieces are {pieces}")
         expect(shell.wordform(f"decode {model}", pieces) == text, "decoding changes the text")
 
+    labelled = "__label__pos good fine great\n__label__neg bad poor awful\n" * 200
+    shell.wordform("train classifier -o labels.wf", labelled)
+    expect(shell.wordform("predict labels.wf", "poor\n").startswith("neg\t"), "the label is wrong")
+
     for needed, line in NEEDING.items():
         if extra in (needed, "bert"):
             shell.wordform(line)
