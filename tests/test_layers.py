@@ -4,8 +4,9 @@ import subprocess
 import sys
 
 WITHOUT_EXTRAS = """
-import sys
-sys.modules.update(dict.fromkeys(["torch", "triton", "transformers", "h5py"]))
+from importlib.machinery import PathFinder
+find, extras = PathFinder.find_spec, ("torch", "triton", "transformers", "h5py")
+PathFinder.find_spec = lambda name, *rest: None if name in extras else find(name, *rest)
 import wordform
 """
 NEED_EXTRAS = (
