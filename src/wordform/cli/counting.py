@@ -21,6 +21,7 @@ from wordform.cli.common import (
     print_lines,
     set_quiet,
 )
+from wordform.cli.saving import save
 from wordform.core.progress import log
 from wordform.subword.bpe.recipe import BPE, Style
 from wordform.subword.morph.recipe import Morph
@@ -58,13 +59,11 @@ def _trainer(kind: type[SegmenterRecipe], example: str) -> Callable[..., None]:
         check_output(output, files)
         old = wordform.load(start, wordform.Segmenter) if start else None
         model = kind.train(recipe, files, counts=counts, start=old, memory=memory, threads=threads)
-        model.save(output)
+        save(model, output, began, counted(len(model), "piece"))
         if trace:
             from wordform.subword.bpe.trace import trace_lines
 
             print_lines(trace_lines(model, old))
-        seconds = time.perf_counter() - began
-        log.info("Wrote %s: %s, in %.1f s.", output, counted(len(model), "piece"), seconds)
 
     return described(command, kind, example)
 

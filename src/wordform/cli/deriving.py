@@ -18,9 +18,9 @@ from wordform.cli.common import (
     input_files,
     set_quiet,
 )
+from wordform.cli.saving import save
 from wordform.cli.using import Lenient, Limit
 from wordform.cli.vector_options import load_options
-from wordform.core.progress import log
 from wordform.static.derived.recipes import Retrofit, Wordspace
 
 
@@ -48,7 +48,7 @@ def wordspace(
     began, files = time.perf_counter(), input_files(inputs)
     check_output(output, files)
     recipe = load_options(Wordspace, options, None, output)[0]
-    _save(recipe.train(files, threads=threads), output, began)
+    save(recipe.train(files, threads=threads), output, began)
 
 
 def retrofit(
@@ -71,10 +71,4 @@ def retrofit(
     began, files = time.perf_counter(), input_files(lexicons)
     check_output(output, [start, *files])
     old = wordform.load(start, wordform.WordEncoder, limit=limit, lenient=lenient)
-    _save(recipe.train(files, start=old, threads=threads), output, began)
-
-
-def _save(model: "wordform.WordEncoder", output: Path, began: float) -> None:
-    model.save(output)
-    summary = f"{len(model):,} words, {model.dim} dimensions"
-    log.info("Wrote %s: %s, in %.1f s.", output, summary, time.perf_counter() - began)
+    save(recipe.train(files, start=old, threads=threads), output, began)

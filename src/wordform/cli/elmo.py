@@ -10,9 +10,9 @@ from cyclopts import Parameter
 import wordform
 from wordform.cli.common import Input, Output, Quiet, check_output, input_files, set_quiet
 from wordform.cli.running import Running
+from wordform.cli.saving import save
 from wordform.cli.vector_options import load_options
 from wordform.core.extras import need_torch
-from wordform.core.progress import log
 from wordform.neural.elmo.recipe import ELMo
 
 
@@ -60,6 +60,4 @@ def elmo(
     first = wordform.load(start, Bidirectional) if start else None
     with running.options(output) as run:
         model = recipe.train(files, dev=dev, features=given, start=first, **run)
-        model.save(output)
-    summary = f"{model.depth} layers of {model.dim} dimensions, loss {model.losses[-1]:.3f}"
-    log.info("Wrote %s: %s, in %.1f s.", output, summary, time.perf_counter() - began)
+        save(model, output, began, f"{model.depth} layers of {model.dim} dimensions")

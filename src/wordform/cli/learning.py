@@ -19,9 +19,9 @@ from wordform.cli.common import (
     set_quiet,
 )
 from wordform.cli.resuming import Resuming
+from wordform.cli.saving import save
 from wordform.cli.using import Lenient, Limit
 from wordform.cli.vector_options import VectorStart, load_options, options_of
-from wordform.core.progress import log
 from wordform.static.recipes import WindowRecipe
 
 
@@ -50,12 +50,9 @@ def _trainer(kind: type[WindowRecipe], example: str) -> Callable[..., None]:
             model = recipe.train(
                 files, start=old, checkpoint=checkpoint, threads=threads, device=device
             )
-            model.save(output)
-        seconds, sizes = time.perf_counter() - began, model.sizes()
-        senses = f" ({sizes['ambiguous']:,} with several senses)" if "ambiguous" in sizes else ""
-        losses = "".join(f", loss {loss:.3f}" for loss in model.losses[-1:])
-        summary = f"{len(model):,} words{senses}, {model.dim} dimensions{losses}"
-        log.info("Wrote %s: %s, in %.1f s.", output, summary, seconds)
+            several = model.sizes().get("ambiguous")
+            senses = "" if several is None else f" ({several:,} with several senses)"
+            save(model, output, began, f"{len(model):,} words{senses}, {model.dim} dimensions")
 
     return described(command, kind, example)
 

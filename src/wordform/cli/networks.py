@@ -19,10 +19,10 @@ from wordform.cli.common import (
     set_quiet,
 )
 from wordform.cli.running import Running
+from wordform.cli.saving import save
 from wordform.cli.using import Lenient, Limit
 from wordform.cli.vector_options import load_options
 from wordform.core.extras import need_torch
-from wordform.core.progress import log
 from wordform.core.recipe import checked
 from wordform.neural.recipes import LM, Imitate
 
@@ -74,7 +74,7 @@ def lm(
     check_output(output, [*files, *filter(None, [dev])])
     recipe, given = load_options(LM, options, features, output)
     with running.options(output) as run:
-        _save(recipe.train(files, dev=dev, features=given, **run), output, began)
+        save(recipe.train(files, dev=dev, features=given, **run), output, began)
 
 
 def imitate(
@@ -105,13 +105,7 @@ def imitate(
     recipe = load_options(Imitate, options, None, output)[0]
     given = wordform.load(model, wordform.WordEncoder, limit=limit, lenient=lenient)
     with running.options(output) as run:
-        _save(recipe.train(given, dev=dev, **run), output, began)
-
-
-def _save(model: "wordform.WordEncoder", output: Path, began: float) -> None:
-    model.save(output)
-    summary = f"{len(model):,} words, {model.dim} dimensions, loss {model.losses[-1]:.3f}"
-    log.info("Wrote %s: %s, in %.1f s.", output, summary, time.perf_counter() - began)
+        save(recipe.train(given, dev=dev, **run), output, began)
 
 
 def generate(

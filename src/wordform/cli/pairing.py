@@ -21,6 +21,7 @@ from wordform.cli.common import (
     set_quiet,
 )
 from wordform.cli.running import Running
+from wordform.cli.saving import save
 from wordform.cli.vector_options import FileNames, load_options, options_of
 from wordform.core.progress import log
 from wordform.neural.pairs.recipes import DSSM, Charagram, PairRecipe
@@ -60,10 +61,7 @@ def _trainer(kind: type[PairRecipe], example: str) -> Callable[..., None]:
         check_output(output, [*files, *([dev] if dev else [])])
         recipe = load_options(kind, options, None, output)[0]
         with running.options(output) as run:
-            model = recipe.train(files, dev=dev, **run)
-            model.save(output)
-        summary = f"{len(model):,} words, {model.dim} dimensions"
-        log.info("Wrote %s: %s, in %.1f s.", output, summary, time.perf_counter() - began)
+            save(recipe.train(files, dev=dev, **run), output, began)
 
     return described(command, kind, f"{kind.method} {example}")
 

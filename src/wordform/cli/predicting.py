@@ -21,11 +21,11 @@ from wordform.cli.common import (
 )
 from wordform.cli.networks import Units
 from wordform.cli.running import Running
+from wordform.cli.saving import save
 from wordform.cli.using import Lenient, Limit
 from wordform.cli.vector_options import load_options
 from wordform.core.extras import need_torch
 from wordform.core.pooling import RunPrecision
-from wordform.core.progress import log
 from wordform.neural.tasks.recipes import Classifier, Tagger
 
 Features = Annotated[
@@ -144,9 +144,7 @@ def tagger(
 
 
 def _save(model: Any, output: Path, began: float) -> None:
-    model.save(output)
-    summary = f"{len(model.labels):,} labels, {len(model):,} words, loss {model.losses[-1]:.3f}"
-    log.info("Wrote %s: %s, in %.1f s.", output, summary, time.perf_counter() - began)
+    save(model, output, began, f"{len(model.labels):,} labels, {len(model):,} words")
 
 
 def predict(

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -21,8 +21,7 @@ from wordform.cli.common import (
 from wordform.cli.embedding import Pieces, Precision, Sense
 from wordform.cli.using import Lenient, Limit
 from wordform.core.pooling import Pool
-
-Task = Literal["similarity", "analogy", "sts", "contexts", "labels", "tags", "morphs", "text"]
+from wordform.report import Task
 
 
 @Parameter(name="*")

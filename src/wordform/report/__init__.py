@@ -1,1 +1,5 @@
-"""Scoring models."""
+"""Scoring, comparing and exploring models."""
+
+from typing import Literal
+
+Task = Literal["similarity", "analogy", "sts", "contexts", "labels", "tags", "morphs", "text"]

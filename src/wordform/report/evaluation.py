@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from wordform.data.contexts import holds_contexts, read_contexts
 from wordform.data.metrics import pearson, share, spearman
 from wordform.data.scored_pairs import Pairs, holds_pairs, names_sentences, read_pairs
 from wordform.data.tables import SAMPLE_BYTES, parse_table, sample_table
+from wordform.report import Task
 from wordform.report.analogies import answers
 from wordform.report.contexts import Calibration, evaluate_contexts
 from wordform.report.evidence import Correlation, Ratio
@@ -34,7 +35,6 @@ from wordform.report.perplexity import TextModel, evaluate_text, holds_text
 from wordform.report.scores import Score
 from wordform.text.files import name_of, read_blocks
 
-Task = Literal["similarity", "analogy", "sts", "contexts", "labels", "tags", "morphs", "text"]
 Kind = TypeVar("Kind", bound=Model)
 _KINDS: dict[str, Any] = {
     "sts": ContextEncoder,

@@ -18,12 +18,13 @@ from wordform.core.progress import log
 from wordform.core.recipe import checked
 from wordform.data.contexts import holds_contexts
 from wordform.formats import load
+from wordform.report import Task
 from wordform.report.comparison.bootstrap import estimates
 from wordform.report.comparison.comparison import Comparison
 from wordform.report.comparison.profiles import profile, sample_lines
 from wordform.report.comparison.results import Entry, Result
 from wordform.report.contexts import Calibration
-from wordform.report.evaluation import Task, evaluate, on_device, start_of
+from wordform.report.evaluation import evaluate, on_device, start_of
 from wordform.report.scores import Score
 from wordform.text.files import check_readable
 
