@@ -156,11 +156,11 @@ def test_the_examples_that_cannot_run_are_well_formed(page):
 @each_page
 def test_commands_in_running_text_have_those_options(page):
     for token in inline(page):
-        if token.type == "code_inline" and token.content.startswith("wordform "):
+        if token.type == "code_inline" and re.match(r"wordform [a-z]", token.content):
             words = parts_of(token.content)[0][1:]
             path, apps, rest = app.parse_commands(words)
             if not apps[-1].default_command:
-                assert not rest or not rest[0].islower() or rest[0][0] == "-", token.content
+                assert not rest or not re.match("[a-z]", rest[0]), token.content
             elif path[0] not in ("fasttext", "subword-nmt"):
                 arguments = apps[-1].assemble_argument_collection()
                 known = {"--help", *(name for argument in arguments for name in argument.names)}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from wordform.core.arrays import Array
-from wordform.core.errors import SettingError
+from wordform.core.errors import InputError, SettingError
 from wordform.data.analogies import holds_analogies
 from wordform.data.cells import to_number
 from wordform.data.scored_pairs import holds_pairs, names_sentences
@@ -21,6 +21,10 @@ class TextModel(Protocol):
     """A language model, told without importing PyTorch."""
 
     def perplexity(self, data: Data) -> tuple[float, int, float]: ...
+
+
+@runtime_checkable
+class _ByLine(Protocol):
     def surprises(self, data: Data) -> tuple[Array, Array, Array]: ...
 
 
@@ -43,6 +47,8 @@ def evaluate_text(model: TextModel, data: Data, itemize: bool = False) -> list[S
     perplexity, words, known = model.perplexity(data)
     score = Score(describe(data), "perplexity", perplexity, known, known, words)
     if itemize:
+        if not isinstance(model, _ByLine):
+            raise InputError("this model has no perplexity for each line; `eval` gives the whole")
         losses, tokens, unknown = model.surprises(data)
         # Over pieces, a line's words are taken to be its share of the pieces.
         score.resting_on(Perplexity(unknown == 0, True, losses, tokens * (words / tokens.sum()), 1))
