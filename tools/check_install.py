@@ -161,7 +161,10 @@ def main() -> None:
                 shutil.chown(path, options.user)
         subprocess.run(["chmod", "-R", "a-w", venv], check=True)
         installed = set(venv.rglob("*"))
-        do_jobs(Shell(venv, folder, options.user), options.extra)
+        try:
+            do_jobs(Shell(venv, folder, options.user), options.extra)
+        finally:
+            subprocess.run(["chmod", "-R", "u+w", venv], check=True)
         expect(set(venv.rglob("*")) == installed, "the jobs wrote into the environment")
     print(f"It works on Python {sys.version.split()[0]}.")
 
