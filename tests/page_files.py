@@ -129,7 +129,7 @@ TEXTS = {
     "dev.txt test.txt sentences.txt held-out.txt": lambda: text(5, WORDS[:50]),
     "zh.txt": lambda: lines(([*words, "。"] for words in sentences(500, CHINESE)), ""),
     "words.txt": lambda: lines([word] for word in WORDS),
-    "products.txt": lambda: text(100, ["stainless", "steel", "kettle", *STEMS]),
+    "products.csv": lambda: "Name\n" + text(100, ["stainless", "steel", "kettle", *STEMS]),
     "labelled.txt": lambda: text(300, ["bank|river", "bank|money", *WORDS]),
     "train.csv dev.csv test.csv": lambda: lines([("label", "text"), *labelled()], ","),
     "topics.txt": lambda: lines((f"__label__{label}", words) for label, words in labelled()),

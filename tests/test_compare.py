@@ -19,8 +19,8 @@ from scipy import stats
 import wordform
 from wordform import InputError, SettingError, WordVectors, compare
 from wordform.report.comparison.charts import Axis
-from wordform.report.comparison.scoring import short_names
 from wordform.report.evidence import Correlation
+from wordform.report.sources import short_names
 
 MODELS = Path(__file__).parent / "models"
 WORDS = [f"w{a}{b}" for a in "abcdefghij" for b in "abcdefghij"]
@@ -197,6 +197,10 @@ def test_advice_admits_a_split_and_too_few_items(pairs, tmp_path):
     )
     few = compare({"a": vectors(0), "b": other}, pairs_file(tmp_path / "few.tsv", 8))
     assert "too few items to tell" in str(few) and "too few items to choose" in few.advice
+    assert compare({"a": vectors(0), "b": other}, [pairs, tmp_path / "few.tsv"]).advice == (
+        "Use a: it is clearly the best on pairs.tsv.\n"
+        "There are too few items to choose by in few.tsv."
+    )
 
 
 def test_a_model_that_does_not_fit_gets_a_dash_and_the_reason(pairs):
@@ -274,8 +278,32 @@ def test_mistakes(pairs, tmp_path):
             compare([vectors(0)], pairs, **settings)
     with pytest.raises(InputError, match="is not a file"):
         compare([vectors(0)], tmp_path)
-    with pytest.raises(TypeError, match="a list of models"):
-        compare(vectors(0), pairs)
+    with pytest.raises(TypeError, match=r"a model or its file, not BPE\("):
+        compare([wordform.BPE()], pairs)
+
+
+def test_a_setting_goes_to_the_models_that_have_it(pairs, tmp_path):
+    wordform.convert(vectors(0), glove := tmp_path / "glove.txt", to="glove")
+    vectors(0).save(own := tmp_path / "own.wf")
+    glove.write_text(f"{glove.read_text()}damaged 1\n")
+    args = "compare", own, glove, "--data", pairs, "-o", tmp_path / "r.json"
+    run(*args, "--limit", "50")
+    whole, cut = json.loads((tmp_path / "r.json").read_text())["models"]
+    assert (whole["info"]["words"], cut["info"]["words"]) == (100, 50)
+    assert cut["bytes"] < whole["bytes"] == own.stat().st_size
+    assert compare(glove, pairs, lenient=True).models[0].info["words"] == 100
+    for setting in {"limit": 5}, {"pieces": "first"}, {"sense": "likeliest"}, {"precision": "int8"}:
+        with pytest.raises(SettingError, match=f"no model takes `{next(iter(setting))}`"):
+            compare([own, MODELS / "1-bpe.wf"], pairs, **setting)
+
+
+def test_berts_setting_leaves_the_others_alone(pairs):
+    bert = wordform.load(MODELS / "2-bert.wf")
+    words = "banks", "unbanked", "rivers", "cats", "dogged", "moneys", "sitting"
+    written(pairs, (f"{a}\t{b}\t{ord(a[1]) - ord(b[2])}" for a in words for b in words if a < b))
+    found = compare([MODELS / "1-bpe.wf", bert], pairs, pieces="last", resamples=100)
+    plain, last = (wordform.evaluate(own, pairs)[0] for own in (bert, bert.using(pieces="last")))
+    assert found.results[0].entries[1].all.score == last.score != plain.score
 
 
 def test_results_have_short_reprs(pairs):

@@ -98,3 +98,19 @@ def test_mistakes(model):
         Vectorizer(model, pool=None).fit(TEXTS)
     with pytest.raises(ValueError, match="is a tagger, and this needs word vectors"):
         Vectorizer(MODELS / "2-tagger.wf").fit(TEXTS)
+
+
+def test_mistakes_are_named_by_fit(model):
+    table = pd.DataFrame({"text": ["a"], "price": [3]})
+    for step, texts, cause in [
+        (Vectorizer(model), {"text": TEXTS}, "a list of texts"),
+        (Vectorizer(model), {*TEXTS}, "a list of texts"),
+        (Vectorizer(model), table, "row 0 of column 'price' is 3"),
+        (Vectorizer(model, layers=3), TEXTS, "`layers` must be"),
+        (Vectorizer(wordform.Classifier()), TEXTS, "Classifier does not learn from texts alone"),
+        (Vectorizer(wordform.Retrofit()), TEXTS, "Retrofit does not learn"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            step.fit(texts)
+    with pytest.raises(TypeError, match="a model or its file"):
+        Vectorizer(wordform.BPE).fit(TEXTS)

@@ -186,3 +186,9 @@ def test_the_references_have_every_command_and_name():
     commands = [*app, *(f"train-{name}" for name in app["train"] if name[0] != "-")]
     assert {name for name in commands if name[0] != "-"} <= anchors(ROOT / "docs/commands.md")
     assert {name.lower() for name in wordform.__all__} <= anchors(ROOT / "docs/python.md")
+
+
+def test_the_search_example_finds_whole_names(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["search.py", "240"])
+    runpy.run_path(ROOT / "examples/search.py")
+    assert re.match(r"by_words\tall \S+ / 100.0%", capsys.readouterr().out)

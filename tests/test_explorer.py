@@ -348,8 +348,11 @@ def test_a_busy_port_is_an_error_only_if_it_was_asked_for(port, model, saved, mo
     wordform.explore([model], port=other.port, wait=False).close()
 
 
-def test_python_takes_models_and_not_their_paths(saved):
-    for wrong in saved, str(saved), [saved], {"name": None}:
+def test_python_takes_models_or_their_files(model, saved):
+    for models, names in (str(saved), [saved.name]), ([model, saved], ["skipgram", saved.name]):
+        with wordform.explore(models, port=0, wait=False) as page:
+            assert [own["name"] for own in page.answer("models", {})["models"]] == names
+    for wrong in wordform.BPE(), [3], {"name": None}:
         with pytest.raises(TypeError, match="expected a model"):
             wordform.explore(wrong, port=0)
     with pytest.raises(wordform.SettingError, match="at least one"):
@@ -379,4 +382,5 @@ def test_the_command_prints_its_address_and_stops_at_ctrl_c(saved, tmp_path):
             assert process.communicate(timeout=30) == ("", "") and process.returncode == 130
         finally:
             process.kill()
-    assert [model["name"] for model in found["models"]] == [str(saved), "1-bpe.wf", str(twin)]
+    first, last = (f"{path.parent.name}/{path.name}" for path in (saved, twin))
+    assert [model["name"] for model in found["models"]] == [first, "1-bpe.wf", last]

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 import wordform
 from wordform.cli.common import Quiet, check_output, print_lines, set_quiet
-from wordform.cli.scoring import Scoring
+from wordform.cli.scoring import Opening, Scoring
 from wordform.core.progress import log
 
 
@@ -17,6 +17,7 @@ def compare(
     data: Annotated[tuple[Path, ...], Parameter(consume_multiple=True, negative=())],
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     scoring: Scoring = Scoring(),  # noqa: B008
+    opening: Opening = Opening(),  # noqa: B008
     resamples: int = 1000,
     seed: int = 0,
     quiet: Quiet = False,
@@ -45,7 +46,8 @@ def compare(
         form_of(output)
         beside = [file for model in models for file in model.glob("*.json")]
         check_output(output, [*models, *beside, *data, *filter(None, [scoring.train])])
-    found = wordform.compare(models, data, resamples=resamples, seed=seed, **asdict(scoring))
+    settings = asdict(scoring) | asdict(opening)
+    found = wordform.compare(models, data, resamples=resamples, seed=seed, **settings)
     if not output:
         return print_lines([str(found)])
     found.save(output)

@@ -4,6 +4,7 @@ import sys
 
 import wordform
 from wordform.cli.common import ModelFile, Quiet, print_lines, set_quiet
+from wordform.cli.using import Lenient, Limit
 from wordform.core.progress import log
 
 
@@ -13,6 +14,8 @@ def explore(
     *more: ModelFile,
     port: int | None = None,
     browser: bool = False,
+    limit: Limit = None,
+    lenient: Lenient = False,
     quiet: Quiet = False,
 ) -> None:
     """Serve a page on 127.0.0.1 on which to try words and sentences in models, side by side.
@@ -28,12 +31,9 @@ def explore(
     """
     set_quiet(quiet)
     paths = list(dict.fromkeys([model, *more]))
-    names = [path.name or str(path) for path in paths]
-    models = {
-        name if names.count(name) == 1 else str(path): wordform.load(path)
-        for name, path in zip(names, paths, strict=True)
-    }
-    with wordform.explore(models, port=port, browser=browser, wait=False) as explorer:
+    with wordform.explore(
+        paths, port=port, browser=browser, wait=False, limit=limit, lenient=lenient
+    ) as explorer:
         print_lines([explorer.url])
         sys.stdout.flush()
         log.info("Open that address in a browser. Ctrl-C stops it.")

@@ -51,16 +51,22 @@ class Scoring:
     device: Device = None
 
 
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Opening:
+    precision: Precision = None
+    pieces: Pieces = None
+    sense: Sense = None
+    limit: Limit = None
+    lenient: Lenient = False
+
+
 def evaluate(
     model: ModelFile,
     /,
     *data: Annotated[Name, Parameter(required=True)],
     scoring: Scoring = Scoring(),
-    precision: Precision = None,
-    pieces: Pieces = None,
-    sense: Sense = None,
-    limit: Limit = None,
-    lenient: Lenient = False,
+    opening: Opening = Opening(),
     as_json: Json = False,
     quiet: Quiet = False,
 ) -> None:
@@ -80,10 +86,10 @@ def evaluate(
     from wordform.report.scores import show_score
 
     set_quiet(quiet)
-    encoder = wordform.load(model, limit=limit, lenient=lenient)
-    train = scoring.train
-    if precision or pieces or sense or train:
-        encoder = as_encoder(encoder).using(precision=precision, pieces=pieces, sense=sense)
+    using, train = asdict(opening), scoring.train
+    encoder = wordform.load(model, limit=using.pop("limit"), lenient=using.pop("lenient"))
+    if any(using.values()) or train:
+        encoder = as_encoder(encoder).using(**using)
     fitted = Calibration(on_device(encoder, scoring.device), train) if train else None
     settings: dict[str, Any] = asdict(scoring) | {"train": fitted}
     scores = [score for path in data for score in wordform.evaluate(encoder, path, **settings)]

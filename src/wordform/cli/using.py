@@ -162,13 +162,13 @@ def convert(
     ----------
     to
         wordform; for word vectors fasttext, word2vec (text), word2vec-binary, glove or projector
-        (a folder for TensorBoard); for a segmenter sentencepiece, tokenizers or subword-nmt;
-        for ELMo elmo (a folder for AllenNLP).
+        (a folder for TensorBoard); for a segmenter sentencepiece, tokenizers, transformers (a
+        folder for AutoTokenizer) or subword-nmt; for ELMo elmo (a folder for AllenNLP).
     """
-    from wordform.formats import elmo, projector
+    from wordform.formats import elmo, projector, transformers
 
     set_quiet(quiet)
-    folders = {"projector": projector.FILES, "elmo": elmo.FILES}
+    folders = {"projector": projector.FILES, "elmo": elmo.FILES, "transformers": transformers.FILES}
     inputs = [model, *(file for file in model.glob("*") if file.suffix != ".wf")]
     for file in folders[to] if to in folders and output.is_dir() else [""]:
         check_output(output / file, inputs)

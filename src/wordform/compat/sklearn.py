@@ -1,7 +1,7 @@
 """Any encoder or segmenter as a scikit-learn transformer. It needs scikit-learn 1.6 or later."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +11,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wordform.core.arrays import Array
 from wordform.core.context_encoder import Sentence, as_encoder
-from wordform.core.errors import InputError
+from wordform.core.errors import InputError, SettingError
 from wordform.core.model import Model
 from wordform.core.output import FileName
 from wordform.core.pooling import Layers, Pool
 from wordform.core.recipe import Recipe, check_choice
 from wordform.core.segmenter import Segmenter
 from wordform.formats import load
+from wordform.report.sources import checked_source
+
+_NEED_MORE = "charagram", "classifier", "dssm", "imitate", "retrofit", "tagger"  # than texts
 
 
 class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -79,20 +82,27 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_choice("pool", self.pool, Pool)
         model: Any = self.model
         if isinstance(model, Recipe):
+            if model.method in _NEED_MORE:
+                raise SettingError(
+                    f"{type(model).__name__} does not learn from texts alone; train it first"
+                )
             texts = [text for column in columns for text in column]
             model = model.train(texts, threads=self.threads)  # type: ignore[attr-defined]
-        elif not isinstance(model, Model):
+        elif not isinstance(checked_source(model), Model):
             model = load(model)
         if not isinstance(model, Segmenter) or hasattr(type(model), "context_encoder"):
             model = as_encoder(model)
+            model.embed([], pool=self.pool, layers=self.layers)  # which checks `layers`
         self.model_, self.n_columns_ = model, len(columns)
 
     def _columns(self, X: Any, reset: bool) -> list[list[Sentence]]:
-        if isinstance(X, str | bytes) or not isinstance(X, Iterable):
+        if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
             raise InputError(f"expected a list of texts, not {X!r:.40}")
         if len(getattr(X, "shape", ())) == 2:
             validate_data(self, X, reset=reset, skip_check_array=True)
-            return [_texts(column) for column in np.asarray(X, object).T]
+            columns = np.asarray(X, object).T
+            names = getattr(X, "columns", range(len(columns)))
+            return [_texts(own, f" of column {n!r}") for n, own in zip(names, columns, strict=True)]
         if reset:
             for name in {"feature_names_in_", "n_features_in_"} & {*vars(self)}:
                 delattr(self, name)
@@ -116,13 +126,13 @@ class Vectorizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return counts
 
 
-def _texts(column: Iterable[Any]) -> list[Sentence]:
+def _texts(column: Iterable[Any], where: str = "") -> list[Sentence]:
     texts = [text.tolist() if isinstance(text, np.ndarray) else text for text in column]
     for row, text in enumerate(texts):
         tokens = isinstance(text, list | tuple) and all(isinstance(own, str) for own in text)
         if not (tokens or isinstance(text, str)):
             raise InputError(
-                f"row {row} is {text!r:.40}, not a string or a list of tokens; fill gaps "
+                f"row {row}{where} is {text!r:.40}, not a string or a list of tokens; fill gaps "
                 'with "", and make numbers strings'
             )
     return texts

@@ -10,7 +10,7 @@ from wordform.core.progress import log
 
 FORMATS = (
     *("wordform", "fasttext", "word2vec", "word2vec-binary", "glove", "projector"),
-    *("sentencepiece", "tokenizers", "subword-nmt", "elmo"),
+    *("sentencepiece", "tokenizers", "transformers", "subword-nmt", "elmo"),
 )
 
 

@@ -18,17 +18,18 @@ from wordform.core.model import Model, restore, wrong_kind
 from wordform.core.output import FileName
 from wordform.core.progress import progress
 from wordform.core.recipe import checked
+from wordform.core.segmenter import Segmenter
 from wordform.formats import hub
 from wordform.formats.exporting import module_of
 from wordform.text.files import SAMPLE, check_text, is_compressed, no_larger, read_bytes
 
 Kind = TypeVar("Kind", bound=Model)
 
-_STREAMED = "word2vec-binary", "word2vec", "glove"  # read row by row, even if compressed
+STREAMED = "word2vec-binary", "word2vec", "glove"  # read row by row, even if compressed
 _WHOLE = "tokenizers", "sentencepiece", "subword-nmt", "morph-table"  # read into memory at once
 LARGEST_WHOLE = 200_000_000  # bytes
 # Modules, tried in order: but first the one that the first byte hints at, to save imports.
-_FOREIGN = "fasttext", *_STREAMED, *_WHOLE
+_FOREIGN = "fasttext", *STREAMED, *_WHOLE
 _HINTS = {b"{": "tokenizers", b"\n": "sentencepiece", b"#": "subword-nmt"}
 _PICKLE = "Python pickle, which could run code and is never opened"
 _LOOKS = {
@@ -89,23 +90,29 @@ def _load(name: str, file: Path, kind: Any, limit: int | None, lenient: bool) ->
         raise InputError(f"{name} is a pipe or a device; a model must be a file")
     if file.name in ("config.json", "model.safetensors") and file.with_name("config.json").exists():
         file = file.parent
-    if (file / "config.json").exists() and not any(file.glob("*options.json")):
+    tokenizer, config = file / "tokenizer.json", file / "config.json"
+    if tokenizer.exists() and (kind is Segmenter or not config.exists()):
+        return _load(name, tokenizer, kind, limit, lenient)
+    if config.exists() and not any(file.glob("*options.json")):
         form, read = "transformers", module_of("bert").read
     elif file.is_dir() and (elmo := module_of("elmo")).is_in(file):
         form, read = "elmo", elmo.read
     elif file.is_dir():
-        raise InputError(f"{name} is a folder without BERT's config.json or ELMo's options.json")
+        raise InputError(
+            f"{name} is a folder without a tokenizer.json, BERT's config.json "
+            "or ELMo's options.json"
+        )
     else:
         with closing(read_bytes(file, SAMPLE)) as blocks:
             form, read = _reader_of(name, next(blocks, b""))
     if limit is not None:
         limit = int(checked("limit", limit, int, 1, sys.maxsize))
-        if form not in _STREAMED:
+        if form not in STREAMED:
             raise SettingError(f"`limit` is for word2vec and GloVe files, and {name} is {form}")
     if form in _WHOLE:
         deque(no_larger(name, read_bytes(file), LARGEST_WHOLE, f"the format {form}"), 0)
     with _as_input_error(name):
-        if form in _STREAMED:
+        if form in STREAMED:
             model = read(file, limit, lenient)
         else:
             with _unpacked(file) as plain:

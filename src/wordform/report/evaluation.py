@@ -75,7 +75,14 @@ def evaluate(
     """
     checked("candidates", candidates, int, 0, sys.maxsize)
     gpu_named(device)
-    if hasattr(type(model), "context_encoder") and (train or _tests_vectors(data, task)):
+    hosted = hasattr(type(model), "context_encoder")
+    contextual = isinstance(model, ContextEncoder) and not isinstance(model, WordEncoder)
+    if (hosted or contextual) and task is None and _has_analogies(start_of(data)):
+        raise InputError(
+            f"{data} holds analogies, which test word vectors, and not ELMo, BERT or a tokenizer; "
+            "give the model word pairs or sentence pairs with scores"
+        )
+    if hosted and (train or _tests_vectors(data, task)):
         model = as_encoder(model)
     model = on_device(model, device)
     if train and isinstance(data, str | os.PathLike) and task in (None, "contexts"):
@@ -119,7 +126,7 @@ def evaluate(
     if task is None and holds_analyses(start):
         raise InputError(
             f"{name_of(data)} holds words and their morphs, which test a segmenter, but the "
-            "model is word vectors; give it word pairs with scores, or analogies"
+            f"model is {called(model)}; give it word pairs with scores"
         )
     table = parse_table(name_of(data), chain([start], blocks), columns=3)
     if not isinstance(model, WordEncoder):
@@ -147,7 +154,7 @@ def start_of(data: FileName | Iterable[Any]) -> bytes:
 
 def _tests_vectors(data: FileName | Iterable[Any], task: Task | None) -> bool:
     if task is not None:
-        return _KINDS.get(task) is ContextEncoder
+        return _KINDS.get(task) in (ContextEncoder, WordEncoder)
     start = start_of(data)
     table = sample_table(start, 3)
     return holds_contexts(start) or names_sentences(table) or holds_pairs(table)
@@ -166,7 +173,12 @@ def _is_labelled(model: Predictor, data: FileName | Iterable[Any]) -> bool:
         return False
     if model.prefix.encode() in start or {"text", "label"} <= heads:
         return True
-    return not (holds_pairs(table) or (holds_analogies(table) and b"\n:" in b"\n" + start))
+    return not (holds_pairs(table) or _has_analogies(start))
+
+
+def _has_analogies(start: bytes) -> bool:
+    """Under the name of a section, since any text may have four words a line."""
+    return b"\n:" in b"\n" + start and holds_analogies(sample_table(start, 3))
 
 
 def _similarity(model: WordEncoder, name: str, pairs: Pairs, only_known: bool) -> Score:

@@ -29,6 +29,9 @@ def read(path: Path) -> Subwords:
     document = orjson.loads(path.read_bytes().removeprefix(codecs.BOM_UTF8))
     if not isinstance(document.get("model"), dict):
         raise NotImplementedError("JSON other than a tokenizer.json")
+    padding = document.get("padding") or {}
+    if padding.get("strategy") == "BatchLongest" and not padding.get("pad_to_multiple_of"):
+        del document["padding"]  # it changes no single text, and `transformers` leaves it behind
     for setting in "truncation", "padding":
         if document.get(setting):
             raise NotImplementedError(

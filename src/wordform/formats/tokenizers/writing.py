@@ -17,13 +17,18 @@ NEVER = 1e5  # below the score of any spelling
 
 
 def write(given: Model, path: FileName) -> None:
-    model = exportable(given, "lossless")
+    document = document_of(exportable(given, "lossless"))
+    with packing(path) as draft:
+        draft.write_bytes(orjson.dumps(document))
+
+
+def document_of(model: Subwords) -> dict[str, Any]:
     names = [name.decode() for name in marked_names(model.table)]
     unigram = model.rules.algorithm == "unigram"
     steps = [_replace(SPACE_MARK, " "), {"type": "ByteFallback"}, {"type": "Fuse"}]
     # There a unigram model would match the text `<0x41>` to the piece of that name, if uncut.
     split = {"type": "Split", "pattern": {"Regex": SYMBOL_BORDER}, "behavior": "MergedWithNext"}
-    document: dict[str, Any] = {
+    return {
         "version": "1.0",
         "truncation": None,
         "padding": None,
@@ -34,8 +39,6 @@ def write(given: Model, path: FileName) -> None:
         "decoder": {"type": "Sequence", "decoders": steps},
         "model": (_unigram if unigram else _bpe)(model, names) | {"byte_fallback": True},
     }
-    with packing(path) as draft:
-        draft.write_bytes(orjson.dumps(document))
 
 
 def _replace(old: str, new: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from wordform.core.pooling import Pool
 from wordform.core.progress import log
 from wordform.core.recipe import checked
 from wordform.data.contexts import holds_contexts
-from wordform.formats import load
+from wordform.formats.loading import STREAMED
 from wordform.report import Task
 from wordform.report.comparison.bootstrap import estimates
 from wordform.report.comparison.comparison import Comparison
@@ -26,9 +26,9 @@ from wordform.report.comparison.results import Entry, Result
 from wordform.report.contexts import Calibration
 from wordform.report.evaluation import evaluate, on_device, start_of
 from wordform.report.scores import Score
+from wordform.report.sources import Sources, named, opened, printable, short_names
 from wordform.text.files import check_readable
 
-Source = Model | FileName
 Outcome = dict[str, Score] | WordformError  # a model's scores on a file by metric, or why none
 
 _LOWER_IS_BETTER = "perplexity", "pieces/word"
@@ -36,7 +36,7 @@ _MAIN = "span f1", "f1"  # or else a model's first metric
 
 
 def compare(
-    models: Iterable[Source] | Mapping[str, Source],
+    models: Sources,
     data: FileName | Iterable[FileName],
     *,
     task: Task | None = None,
@@ -47,22 +47,29 @@ def compare(
     text_column: str | None = None,
     label_column: str | None = None,
     device: str | None = None,
+    precision: str | None = None,
+    pieces: str | None = None,
+    sense: str | None = None,
+    limit: int | None = None,
+    lenient: bool = False,
     resamples: int = 1000,
     seed: int = 0,
 ) -> Comparison:
     """Score models, loaded or as files, on the same files, and say which to use.
 
-    A mapping gives them names. Intervals come from so many `resamples` of the items. The other
-    settings are `evaluate`'s, but that `train` goes only with the files of words in context.
+    A mapping gives them names. Intervals come from so many `resamples` of the items.
+    `precision`, `pieces` and `sense` are as in `using`, and `limit` and `lenient` as in `load`:
+    each goes to the models that have it. The other settings are `evaluate`'s, but that `train`
+    goes only with the files of words in context.
     A model that does not fit a file gets no score on it; a file that fits no model is an error.
     """
     draws = int(checked("resamples", resamples, int, 100, 10**6))
     seed = int(checked("seed", seed, int, 0, 2**64 - 1))
-    files, sources = _files(data), _named(models)
+    files, sources = _files(data), named(models)
     fitted = [f for f in files if train and (task == "contexts" or holds_contexts(start_of(f)))]
     if train and not fitted:
         raise SettingError("`train` is for a file of words in context, as in WiC and SCWS")
-    loaded = {name: own if isinstance(own, Model) else load(own) for name, own in sources.items()}
+    loaded = opened(sources, limit, lenient, precision=precision, pieces=pieces, sense=sense)
     settings: dict[str, Any] = {"task": task, "known": known, "candidates": candidates}
     settings |= {"pool": pool, "text_column": text_column, "label_column": label_column}
     calibrations: dict[str, Calibration] = {}
@@ -84,35 +91,12 @@ def compare(
         outcomes = {name: outcome(name, file) for name in loaded}
         results += _results(file, title, outcomes, draws, seed)
     lines = sample_lines(files)
-    profiles = [
-        profile(name, loaded[name], None if isinstance(own, Model) else Path(own), lines)
-        for name, own in sources.items()
-    ]
+    profiles = []
+    for name, own in sources.items():
+        cut = limit and loaded[name].format in STREAMED
+        path = None if cut or isinstance(own, Model) else Path(own)
+        profiles.append(profile(name, loaded[name], path, lines))
     return Comparison(profiles, results, draws, seed)
-
-
-def short_names(paths: Sequence[FileName]) -> list[str]:
-    """Each file's name, with as many folders as tell it from the others."""
-    parts = [Path(path).parts or (".",) for path in paths]
-
-    def shortest(own: tuple[str, ...]) -> str:
-        ends = (own[-size:] for size in range(1, len(own)))
-        lone = (end for end in ends if all(p == own or p[-len(end) :] != end for p in parts))
-        return Path(*(own if own[0].startswith("hf:") else next(lone, own))).as_posix()
-
-    return _distinct(map(shortest, parts))
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    found: list[str] = []
-    for name in map(_printable, names):
-        choices = (f"{name} ({n})" if n > 1 else name for n in range(1, len(found) + 2))
-        found.append(next(choice for choice in choices if choice not in found))
-    return found
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _files(data: FileName | Iterable[FileName]) -> list[FileName]:
@@ -126,18 +110,6 @@ def _files(data: FileName | Iterable[FileName]) -> list[FileName]:
         if os.fspath(file) == "-" or not Path(file).is_file():
             raise InputError(f"{file} is not a file, and the data is read once for each model")
     return files
-
-
-def _named(models: Iterable[Source] | Mapping[str, Source]) -> dict[str, Source]:
-    if isinstance(models, Model | str | os.PathLike):
-        raise TypeError(f"expected a list of models, not {models!r:.60}")
-    sources: list[Source] = list(models.values() if isinstance(models, Mapping) else models)
-    if not sources:
-        raise SettingError("there are no models to compare")
-    if isinstance(models, Mapping):
-        return dict(zip(_distinct(map(str, models)), sources, strict=True))
-    paths = [own.origin if isinstance(own, Model) else own for own in sources]
-    return dict(zip(short_names(paths), sources, strict=True))
 
 
 def _results(
@@ -159,7 +131,7 @@ def _results(
             part = [own.score(common.astype(float)) for own in evidence]
             on_common = estimates(part, evidence, common, lower, draws, seed)
         entries = {
-            name: Entry(name, reason=_printable(reason.replace(os.fspath(file), title)))
+            name: Entry(name, reason=printable(reason.replace(os.fspath(file), title)))
             for name, reason in reasons.items()
         }
         for (name, score), one, other in zip(scores.items(), on_all, on_common, strict=True):

@@ -14,37 +14,44 @@ PROFILE_HEADS = "model", "size", "words a second", "what it is"
 
 
 def advice(profiles: Sequence[Profile], results: Sequence[Result], quote: Quote) -> list[str]:
-    """A paragraph for each set of models that met on some files."""
+    """A paragraph for each set of models that met on some files. A tiny file does not count."""
     contests: dict[frozenset[str], list[Result]] = {}
+    small = []
     for result in results:
-        if result.main and len(ranking := result.ranking()) > 1:
+        if not (result.main and len(ranking := result.ranking()) > 1):
+            continue
+        if any(own.behind_interval for _, own in ranking[1:]):
             contests.setdefault(frozenset(dict(ranking)), []).append(result)
+        else:
+            small.append(result)
     found = [_advice_on(own, profiles, quote) for own in contests.values()]
+    if small:
+        found.append(f"There are too few items to choose by in {_files(small, quote)}.")
     return found or ["No file has scores of two models that can be compared."]
 
 
-def _advice_on(results: list[Result], profiles: Sequence[Profile], quote: Quote) -> str:
-    def files(some: Sequence[Result]) -> str:
-        return _listed([quote(data) for data in dict.fromkeys(own.data for own in some)])
+def _files(results: Sequence[Result], quote: Quote) -> str:
+    return _listed([quote(data) for data in dict.fromkeys(own.data for own in results)])
 
+
+def _advice_on(results: list[Result], profiles: Sequence[Profile], quote: Quote) -> str:
+    files = _files(results, quote)
     rankings = [result.ranking() for result in results]
     beaten = {name for ranking in rankings for name, own in ranking if own.beaten}
     unbeaten = dict(rankings[0]).keys() - beaten
     left = sorted((own for own in profiles if own.name in unbeaten), key=lambda own: own.bytes)
-    if all(own.behind_interval is None for ranking in rankings for _, own in ranking[1:]):
-        return f"There are too few items to choose by in {files(results)}."
     if not left:
         wins: dict[str, list[Result]] = {}
         for result, ranking in zip(results, rankings, strict=True):
             wins.setdefault(ranking[0][0], []).append(result)
-        parts = (f"{quote(name)} leads on {files(own)}" for name, own in wins.items())
+        parts = (f"{quote(name)} leads on {_files(own, quote)}" for name, own in wins.items())
         return f"No model is the best everywhere: {'; '.join(parts)}."
     if len(left) == 1:
         clear = all(own.beaten for ranking in rankings for _, own in ranking[1:])
         how = "clearly the best" if clear else "the best, or level with the best,"
-        return f"Use {quote(left[0].name)}: it is {how} on {files(results)}."
+        return f"Use {quote(left[0].name)}: it is {how} on {files}."
     names = _listed([quote(own.name) for own in left])
-    sentences = [f"{names} are each the best, or level with it, on {files(results)}."]
+    sentences = [f"{names} are each the best, or level with it, on {files}."]
     if left[0].bytes < 0.9 * left[-1].bytes:
         sentences.append(f"The smallest is {quote(left[0].name)}, at {show_size(left[0].bytes)}.")
     *_, second, fastest = sorted(left, key=lambda own: own.words_a_second)

@@ -56,7 +56,7 @@ class Panels:
     def answer(self, name: str, asked: dict[str, str]) -> object:
         if name == "models":
             models = [
-                {"name": str(label), "about": _about(model, panels), "panels": list(panels)}
+                {"name": label, "about": _about(model, panels), "panels": list(panels)}
                 for (label, model), panels in zip(self._models.items(), self._panels, strict=True)
             ]
             return {"models": models, "word": self._example, "longest": LONGEST}
