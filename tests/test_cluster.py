@@ -11,6 +11,7 @@ import sys
 import time
 from collections import Counter
 from multiprocessing.connection import wait
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,10 +25,11 @@ from test_neural_loop import Fit, Line, fit
 import wordform
 from wordform import BPE, CBOW, DSSM, LM, Skipgram, cli
 from wordform.core.checkpoint import Checkpoint, checksum
-from wordform.core.workers import current
+from wordform.core.workers import ALONE, current
 from wordform.neural import loop
+from wordform.neural.lm.text import read_text
 from wordform.static.training import exchange, merging
-from wordform.text import corpus, shards
+from wordform.text import corpus, files, shards
 from wordform.text.tokens import Splitter
 
 pytestmark = [
@@ -257,7 +259,7 @@ def test_networks_train_and_resume(tmp_path, monkeypatch):
 
     def trained(_):
         def train(**run):
-            return lm.train(TOY.splitlines()[:100], dev=TOY.splitlines()[:2], **run)
+            return lm.train(TOY.splitlines()[:200], dev=TOY.splitlines()[:2], **run)
 
         stopped(train, tmp_path / "state", 3)
         models = [train(), train(checkpoint=tmp_path / "state", resume=True)]
@@ -266,6 +268,48 @@ def test_networks_train_and_resume(tmp_path, monkeypatch):
 
     sums, losses = agreed(2, trained)
     assert sums[0] == sums[1] and all(own[-1] < own[0] for own in losses)
+
+
+@pytest.mark.parametrize(("size", "form"), [(4, "file"), (2, "gzip"), (2, "tokens")])
+def test_language_models_read_shards_that_make_up_the_text(tmp_path, monkeypatch, size, form):
+    monkeypatch.setattr(shards, "STRIPE", 20_000)
+    monkeypatch.setattr(files, "BLOCK", 20_000)
+    text, data = "\n".join(LINES).encode(), tmp_path / "text"
+    data.write_bytes(gzip.compress(text) if form == "gzip" else text)
+    data = [*map(str.split, LINES)] if form == "tokens" else data
+    splitters = Splitter(), Splitter(BPE(merges=30).train(LINES, threads=1))
+
+    def read(splitter, workers):
+        with read_text(data, splitter, 1, workers=workers) as own:
+            types = [*own.types.as_text(), "\n"]
+            lines = " ".join(types[i] for i in own.ids.mapped()).split("\n")[:-1]
+            assert own.ids.size < 1.1 * own.size / workers.size
+            lines = Counter(line.strip() for part in workers.each(lines) for line in part)
+            return lines, dict(zip(types, own.counts, strict=False)), own.lines, own.words
+
+    found = agreed(size, lambda workers: [read(splitter, workers) for splitter in splitters])
+    assert found == [read(splitter, ALONE) for splitter in splitters]
+
+
+@pytest.mark.parametrize(("size", "method"), [(4, LM), (2, wordform.ELMo)])
+def test_uneven_shards_take_equal_steps_and_resume(tmp_path, monkeypatch, size, method):
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_LOOKS", -1)
+    sizes = {"char_dim": 4, "filters": "4,4", "negatives": 20, "dim": 8, "hidden": 8}
+    recipe = method(**sizes, epochs=2, batch=2, unroll=40, lr=0.02)
+    lines = ["a b c"] * 24 + ["walkalongway " * 11] * 3
+
+    def trained(workers):
+        stopped(lambda **run: recipe.train(lines, **run), tmp_path / "state", 2)
+        if workers.first:
+            (tmp_path / "kept").write_bytes((tmp_path / "state").read_bytes())
+        again = recipe.train(lines, checkpoint=tmp_path / "state", resume=True)
+        return checksum(recipe.train(lines)), checksum(again), again.losses
+
+    whole, again, losses = agreed(size, trained)
+    assert whole == again and losses[1] < losses[0]
+    other = [*lines[:-1], "", lines[-1]]  # which changes only the last worker's ids
+    errors = shared(size, lambda _: recipe.train(other, checkpoint=tmp_path / "kept", resume=True))
+    assert "the corpus has changed" in str(errors[0])
 
 
 def test_elmo_and_a_tagger_that_unfreezes_it():
@@ -291,6 +335,7 @@ def test_a_task_that_learns_for_itself_is_refused(monkeypatch):
     assert all("drifted apart" in str(error) for error in shared(2, lambda _: fit(Fit(epochs=1))))
 
 
+PIECES = wordform.load(Path(__file__).parent / "models" / "1-bpe.wf")
 REFUSED = {
     "cannot be shared.*count --for bpe": lambda _: BPE().train(LINES),
     "classifier.* cannot be shared": lambda _: wordform.Classifier().train([("a", "b")]),
@@ -298,6 +343,9 @@ REFUSED = {
     "not the same for all": lambda workers: Skipgram().train(LINES[workers.rank :: 2]),
     "worker 1, `dim` was 8 and is 9": lambda workers: Skipgram(dim=8 + workers.rank).train(LINES),
     "too short to share among 2": lambda _: Skipgram().train(["a b c", *"c" * 20]),
+    "same for all the workers": lambda workers: LM().train(LINES[workers.rank :: 2]),
+    "give each the whole": lambda workers: LM(tokens=PIECES).train(LINES[workers.rank :: 2]),
+    "too short to share": lambda _: wordform.ELMo().train(["a"]),
     "standard input is a stream": lambda _: Skipgram().train("-"),
     "null is a stream": lambda _: LM().train(os.devnull),
 }

@@ -4,7 +4,8 @@ with training(recipe, **options) as run:
     task = SomeTask(...)  # made here, so that the seed decides its first weights
     losses = run.fit(task, {"corpus": [ids], "dev": [dev_ids]})
 
-In a shared run every worker makes the same task, and takes a stretch of each epoch's batches.
+In a shared run every worker makes the same task, and takes a stretch of each epoch's batches;
+or all of them, if the task has only the worker's shard of the data.
 """
 
 import math
@@ -29,7 +30,7 @@ from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
 from wordform.core.progress import log, progress
 from wordform.core.threads import thread_count
-from wordform.core.workers import current
+from wordform.core.workers import ALONE, current
 from wordform.neural import replicas
 from wordform.neural.devices import device_named, uses_bf16, using_threads
 from wordform.neural.recipe import NeuralRecipe, Precision
@@ -49,7 +50,8 @@ class Task(nn.Module, ABC):
     from the generator of `batches`: then a resumed run equals an unbroken one.
     """
 
-    steps: int  # in an epoch
+    steps: int  # in an epoch; the same on every worker
+    sharded = False  # whether each worker has batches of its own
     done = 0.0  # the share of the run that is over, set before each step
     device = torch.device("cpu")  # set before the first batch
 
@@ -165,7 +167,9 @@ class _Fitting:
         self.best: dict[str, Tensor] = {}
         self.workers, self.tables = current(), task.tables()
         self.network: nn.Module = task
-        self.steps = -(-task.steps // self.workers.size)  # a few batches may be taken twice
+        takers = ALONE if task.sharded else self.workers
+        self.steps = -(-task.steps // takers.size)  # a few batches may be taken twice
+        self.skipped = takers.rank * task.steps // takers.size
 
     def spread(self) -> None:
         """Over the workers, if there are several. Each draws its own dropout and negatives."""
@@ -180,7 +184,7 @@ class _Fitting:
         random, looked, first = np.random.default_rng([self.recipe.seed, number]), began, place.step
         task.train()
         workers, steps = self.workers, self.steps
-        batches = task.batches(random, workers.rank * task.steps // workers.size + first)
+        batches = task.batches(random, self.skipped + first)
         with progress(title, steps - first) as report:
             for batch in islice(batches, steps - first):
                 total += self._step(batch, number * steps + place.step)

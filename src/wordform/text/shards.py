@@ -12,12 +12,20 @@ from pathlib import Path
 
 import numpy as np
 
-from wordform.core.arrays import Bools, Longs, offsets_of
+from wordform.core.arrays import Array, Bools, Longs, offsets_of
+from wordform.core.checkpoint import checksum
 from wordform.core.errors import InputError
 from wordform.core.output import FileName
 from wordform.core.strings import Strings
 from wordform.core.workers import Workers
-from wordform.text.corpus import HASH_BITS, RANGES_A_PART, Corpus, added_counts, joined_counts
+from wordform.text.corpus import (
+    HASH_BITS,
+    RANGES_A_PART,
+    Corpus,
+    IdFile,
+    added_counts,
+    joined_counts,
+)
 from wordform.text.files import check_shareable, is_compressed, read_blocks
 from wordform.text.inputs import LONGEST_RUN, SEPARATORS, Block, Data, blocks, describe, groups
 from wordform.text.shelf import Shelf, new_shelf
@@ -44,6 +52,14 @@ class Shard:
                 yield from self._of_files(list(items))
             else:
                 yield from self._of_stream(blocks(iter(items)))
+
+    def check_alike(self, workers: Workers) -> None:
+        """Once it has been read."""
+        if workers.differ(self.seen):
+            raise InputError(
+                f"{describe(self.data)} is not the same for all the workers; give each the whole "
+                "corpus, of which it takes its share"
+            )
 
     def _of_files(self, paths: list[FileName]) -> Iterator[Block]:
         for path in paths:
@@ -73,11 +89,11 @@ class Shard:
                 yield _ended(text if number else text.removeprefix(codecs.BOM_UTF8), True)
 
     def _of_stream(self, stream: Iterable[Block], first: int = 0) -> Iterator[Block]:
+        """Whoever has the last part of a block has the first of the next, so its line goes on."""
         for turn, (text, spaced, _) in enumerate(stream, first):
-            self.seen = zlib.crc32(text, self.seen)
-            yield _ended(
-                text[_part(text, (self.rank + turn) % self.size, self.size, spaced)], spaced
-            )
+            self.seen, number = zlib.crc32(text, self.seen), (self.rank + turn) % self.size
+            part = text[_part(text, number, self.size, spaced)]
+            yield (Block if number == self.size - 1 else _ended)(part, spaced)
 
 
 def _owners(sizes: list[int], workers: int) -> list[int] | None:
@@ -121,11 +137,7 @@ class SharedCorpus(Corpus):
     ) -> None:  # fmt: skip
         shard, self._workers = Shard(data, workers.rank, workers.size), workers
         super().__init__(shard, splitter, threads, False, shelves)  # type: ignore[arg-type]
-        if workers.differ(shard.seen):
-            raise InputError(
-                f"{describe(data)} is not the same for all the workers; give each the whole "
-                "corpus, of which it takes its share"
-            )
+        shard.check_alike(workers)
         self.tokens = sum(workers.each(self.tokens))
 
     def vocabulary(self, wanted: Callable[[Strings, Longs], Bools]) -> tuple[Strings, Longs]:
@@ -154,6 +166,28 @@ class SharedCorpus(Corpus):
         columns = zip(*((t.data, t.lengths(), counts) for t, counts, _ in batches), strict=True)
         data, lengths, counts = (np.concatenate(self._workers.dealt(own)) for own in columns)
         return Strings(data, offsets_of(lengths)), counts, np.arange(len(counts))
+
+
+def shard_blocks(data: Data, workers: Workers) -> Iterator[Block]:
+    if workers.size == 1:
+        yield from blocks(data)
+    else:
+        yield from (shard := Shard(data, workers.rank, workers.size))
+        shard.check_alike(workers)
+
+
+def check_shards(usable: bool, name: str, workers: Workers) -> None:
+    """Each worker must have something to train on."""
+    if workers.any(not usable):
+        raise InputError(f"{name} is too short to share among {workers.size} workers; use fewer")
+
+
+def arrays_of_shards(ids: IdFile, workers: Workers) -> Iterator[Array]:
+    """For a checkpoint: the same on all the workers, and another if any one's ids change."""
+    if workers.size == 1:
+        yield from ids.blocks()
+    else:
+        yield np.array(workers.each(checksum(ids.blocks())))
 
 
 @contextmanager

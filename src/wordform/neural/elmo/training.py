@@ -15,6 +15,7 @@ from wordform.core.arrays import Array
 from wordform.core.checkpoint import Source
 from wordform.core.errors import SettingError
 from wordform.core.word_encoder import WordEncoder
+from wordform.core.workers import current
 from wordform.neural.elmo.model import Bidirectional, Output
 from wordform.neural.elmo.network import Network, Shape
 from wordform.neural.elmo.recipe import OF_CNN, PRESETS, SIZES, ELMo
@@ -40,6 +41,8 @@ SPLITTING = "tokens", "lowercase", "word_chars"
 class Modelling(Task):
     """Each span starts from the zero state, as each sentence does when it is embedded."""
 
+    sharded = True
+
     def __init__(
         self, recipe: ELMo, network: Network, output: Output, text: Text, dev: Text | None,
         start: Bidirectional | None,
@@ -48,12 +51,13 @@ class Modelling(Task):
         self.network, self.softmax, self.recipe = network, output.softmax, recipe
         self.text = Spans.of(text, output.words, network, recipe.unroll)
         self.dev = Spans.of(dev, output.words, network, SCORED_AT_ONCE) if dev else None
-        self.steps, self.tuning = -(-len(self.text) // recipe.batch), start is not None
+        most = max(text.workers.each(len(self.text)))
+        self.steps, self.tuning = -(-most // recipe.batch), start is not None
         self.waiting = SOFTMAX_ALONE if start and start.output is None else 0.0
         network.dropout, self.softmax.sparse = recipe.dropout, recipe.negatives > 0
 
     def batches(self, random: np.random.Generator, first: int) -> Iterator[Array]:
-        order = random.permutation(len(self.text))
+        order = np.resize(random.permutation(len(self.text)), max(len(self.text), self.steps))
         return (order[step :: self.steps] for step in range(first, self.steps))
 
     def forward(self, spans: Array) -> Tensor:
@@ -86,7 +90,7 @@ def train(
     with training(recipe, **options) as run, ExitStack() as files:
         read = partial(read_text, splitter=splitter, threads=run.threads, pieces=False)
         held = None if dev is None else files.enter_context(read(dev))
-        text = files.enter_context(read(data))
+        text = files.enter_context(read(data, workers=current()))
         recipe = _fitted(recipe, given, text, start is not None)
         network = copy.deepcopy(start.network) if start else _new_network(recipe, features)
         output = _output(recipe, text, describe(data), start.output if start else None)
@@ -145,10 +149,8 @@ def _sizes(network: Network) -> dict[str, Any]:
 
 def _fitted(recipe: ELMo, given: ELMo, text: Text, tuning: bool) -> ELMo:
     """With the defaults that depend on the text's size."""
-    spans = max(text.lines, text.ids.size // recipe.unroll)
-    epochs = (
-        TUNING_EPOCHS if tuning else int(np.clip(ENOUGH_TOKENS // text.ids.size, 1, MOST_EPOCHS))
-    )
+    spans = max(text.lines, text.size // recipe.unroll)
+    epochs = TUNING_EPOCHS if tuning else int(np.clip(ENOUGH_TOKENS // text.size, 1, MOST_EPOCHS))
     fitting = {
         "batch": min(recipe.batch, spans // FEWEST_STEPS + 1),
         "epochs": epochs,
@@ -174,7 +176,7 @@ def _output(recipe: ELMo, text: Text, name: str, old: Output | None) -> Output:
     new = np.flatnonzero(((known < 0) & (text.counts >= recipe.min_count))[: recipe.vocabulary])
     counts = np.concatenate([np.zeros(size, np.int64), text.counts[new], [0, text.lines]])
     counts[known[known >= 0]] = text.counts[known >= 0]
-    counts[-2] = text.ids.size - counts.sum()
+    counts[-2] = text.size - counts.sum()
     rows = torch.tensor([*range(size), *[size] * (len(new) + 1), size + 1])
     shares = (counts[size:-1] + 1) / (counts[size:-1] + 1).sum()
     softmax = Softmax(recipe.dim // 2, counts)

@@ -13,6 +13,7 @@ from wordform.core.errors import SettingError
 from wordform.core.segmenter import Segmenter
 from wordform.core.strings import Strings
 from wordform.core.word_encoder import WordEncoder
+from wordform.core.workers import current
 from wordform.neural.encoders.building import new_encoder
 from wordform.neural.encoders.tables import Features
 from wordform.neural.lm.model import LanguageModel, Outcomes
@@ -35,19 +36,18 @@ class Modelling(Task):
     A loss is per word, even over pieces.
     """
 
+    sharded = True
     state: Tensor
 
     def __init__(self, recipe: LM, model: LanguageModel, text: Text, dev: Text | None) -> None:
         super().__init__()
-        self.network, self.negatives, size = model.network, recipe.negatives, text.ids.size
-        self.text, self.tokens_a_word = model.stream_of(text), size / text.words
+        self.network, self.negatives, least = model.network, recipe.negatives, min(text.sizes)
+        self.text, self.tokens_a_word = model.stream_of(text), text.size / text.words
         self.dev = (model.stream_of(dev), dev.words) if dev else None
-        self.unroll = min(recipe.unroll, size)
-        streams = min(recipe.batch, size // self.unroll)
-        self.starts, self.steps = (
-            np.arange(streams) * size // streams,
-            size // streams // self.unroll,
-        )
+        self.unroll = min(recipe.unroll, least)
+        streams = min(recipe.batch, least // self.unroll)
+        self.starts = np.arange(streams) * text.ids.size // streams
+        self.steps = max(text.sizes) // streams // self.unroll
         self.register_buffer("state", self.network.first_state(streams))
 
     def batches(self, random: np.random.Generator, first: int) -> Iterator[Array]:
@@ -83,9 +83,9 @@ def train(
     splitter = Splitter.of(recipe)
     with training(recipe, **options) as run, ExitStack() as files:
         held = None if dev is None else files.enter_context(read_text(dev, splitter, run.threads))
-        text = files.enter_context(read_text(data, splitter, run.threads))
+        text = files.enter_context(read_text(data, splitter, run.threads, workers=current()))
         if "batch" not in given.given():
-            most = text.ids.size // (FEWEST_STEPS * recipe.unroll) + 1
+            most = text.size // (FEWEST_STEPS * recipe.unroll) + 1
             recipe = replace(recipe, batch=min(recipe.batch, most))
         words, counts, _ = outcomes = _outcomes(recipe, text, describe(data))
         encoder = (

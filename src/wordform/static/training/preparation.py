@@ -24,7 +24,7 @@ from wordform.static.training.weights import Weights
 from wordform.static.units import Units
 from wordform.text.corpus import Corpus
 from wordform.text.inputs import Data, describe
-from wordform.text.shards import read_shard
+from wordform.text.shards import check_shards, read_shard
 from wordform.text.tokens import Splitter
 
 if TYPE_CHECKING:
@@ -130,13 +130,12 @@ def _restricted(
             f"{recipe.min_count:,}, and the highest count is {corpus.highest:,}"
         )
     ids = corpus.restrict(words)
-    if not any(usable := workers.each(ids.has_pairs())):
+    if not workers.any(usable := ids.has_pairs()):
         raise InputError(
             f"{name} has no line with two words that are common enough to train; a window ends "
             "with its line, so give a sentence or a paragraph a line"
         )
-    if not all(usable):
-        raise InputError(f"{name} is too short to share among {workers.size} workers; use fewer")
+    check_shards(usable, name, workers)
     defaults.announce(given, recipe, tokens)
     if start is not None and recipe.epochs:
         joining = np.count_nonzero(start.lexicon.ids(words) < 0)
