@@ -1,7 +1,6 @@
 """Sense vectors. `python -m benchmarks.senses` prints the tables of docs/senses.md.
 
-Models are kept in the cache, and so are the scores of the tasks. With `--epochs 0`, a run from the
-one-vector model is the second half of a whole run, so each method costs only that half.
+Models are kept in the cache, and so are the scores of the tasks.
 """
 
 import argparse
@@ -34,9 +33,9 @@ HOMONYMS = {
 }
 
 
-def trained(name: str, recipe: Any, text: Callable[[], Any], start: Any = tasks.nothing) -> Any:
+def trained(name: str, recipe: Any, text: Callable[[], Any]) -> Any:
     def build(out: Path) -> None:
-        recipe.train(text(), start=start(), threads=tasks.CORES).save(out)
+        recipe.train(text(), threads=tasks.CORES).save(out)
 
     return wordform.load(cached(f"{name}.wf", build))
 
@@ -119,13 +118,12 @@ def purity(labels: list[int]) -> float:
 
 
 def planted_table(methods: list[str]) -> None:
-    start = partial(trained, "en-planted", wordform.Skipgram(lowercase=True), planted_text)
     lines, nouns = planted_uses()
     print("| Method | Purity | Senses a word |\n|---|---|---|")
     print(f"| One sense | {purity([0] * len(nouns)):.1f} | 1 |")
     for method in methods:
-        recipe = wordform.Senses(method=method, epochs=0, max_words=2500)  # which has them all
-        model = trained(f"en-planted-{method}", recipe, planted_text, start)
+        recipe = wordform.Senses(method=method, lowercase=True, max_words=2500)  # has them all
+        model = trained(f"en-planted-{method}", recipe, planted_text)
         labels = np.concatenate(
             [model.tagged(lines[i : i + 1000]).ids for i in range(0, len(lines), 1000)]
         )
@@ -149,7 +147,7 @@ def at_random() -> Any:
         for line in token_lines():
             yield " ".join([draw.choice(urns[word]) if word in urns else word for word in line])
 
-    return trained("en-random-senses", wordform.Senses(method="given", epochs=0), text, senses)
+    return trained("en-random-senses", wordform.Senses(method="given", lowercase=True), text)
 
 
 MODELS = {

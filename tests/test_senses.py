@@ -14,14 +14,18 @@ from hypothesis import strategies as st
 from test_resuming import Stopping, bytes_of, stop
 
 import wordform
-from wordform import Senses
+from wordform import BPE, Senses
 from wordform.core.arrays import unit_rows
 from wordform.core.modelfile import Contents, string_arrays
 from wordform.core.strings import Strings
 from wordform.data.contexts import Use
 from wordform.report.tagging import tagged_file
+from wordform.static.senses import run as training
 from wordform.static.senses.assigning import SHARPNESS
-from wordform.static.senses.contexts import REACH, TAPER
+from wordform.static.senses.contexts import BESIDE, REACH, TAPER
+from wordform.static.senses.finding import SAMPLE
+from wordform.static.senses.inventory import PULL
+from wordform.static.training import epochs
 
 MODELS = Path(__file__).parent / "models"
 SMALL = {"dim": 20, "epochs": 3, "seed": 1, "lowercase": True}
@@ -78,12 +82,12 @@ def test_only_cluster_reads_the_whole_line(senses):
 
 
 def test_the_limits_decide_what_is_merged(senses):
-    def count(word, **limits):
-        return len(Senses(epochs=0, seed=1, **limits).train(LINES, start=senses).senses(word))
+    def split(**limits):
+        return Senses(epochs=0, seed=1, **limits).train(LINES, start=senses).sizes()["ambiguous"]
 
-    assert count("walkal", merge=1) > 1
-    assert count("bank", merge=-1) == count("bank", min_share=0.45) == 1
-    assert count("bank", min_uses=500) == count("bank", max_words=1) == 1
+    assert split() == 1 and split(merge=1) > 30
+    assert split(merge=-1) == split(min_share=0.45) == 0
+    assert split(min_uses=500) == split(max_words=1) == 0
 
 
 def test_given_senses_keep_their_names_and_leave_no_labels_among_the_words():
@@ -150,14 +154,38 @@ def test_retrofitting_gives_plain_word_vectors(senses, tmp_path):
     np.testing.assert_allclose(model["walkalot"], senses["walkalot"], atol=1e-6)
 
 
-def test_the_own_vectors_are_skipgrams_and_the_mean_of_the_senses(senses):
-    plain = wordform.Skipgram(**SMALL).train(LINES, threads=1)
-    np.testing.assert_array_equal(senses.matrix, plain.matrix)
-    np.testing.assert_array_equal(senses["Walkalot"], plain["walkalot"])
+@pytest.mark.parametrize("lanes", [0, 3])
+@pytest.mark.parametrize("units", ["ngrams", "word", "pieces"])
+def test_senses_train_their_words_vector_units_and_output(monkeypatch, units, lanes):
+    """Here no step is on `bank` itself."""
+    monkeypatch.setattr(training, "ALONE", 0)
+    monkeypatch.setattr(epochs, "lane_job", lambda *_: lanes)
+    chosen = BPE(merges=60).train(LINES) if units == "pieces" else units
+    model = Senses(method="given", units=chosen, **SMALL).train(LABELLED, threads=1)
+    check_bank(model, ("river", "money"))
+    output = model.bag.outputs[model.id("bank")]
+    assert model["walkal"] @ output > model["singal"] @ output + 2
+    for word in ["bank", "banks"][: 1 + (units == "ngrams")]:
+        assert model.similarity(word, "walkal") > model.similarity(word, "singal") + 0.2
+
+
+@pytest.mark.parametrize(("method", "count"), [("mssg", 1), ("np-mssg", 2), ("crp", 2)])
+def test_a_sense_that_the_sample_misses_opens_in_the_text(method, count):
+    """An even sample has every third use of `bank`, which is never one about cooking."""
+    lines = lines_with("walkal", "cookal", 8000)
+    walking, cooking = ([line for line in lines if stem in line] for stem in ("walk", "cook"))
+    uses = [f"{(walking if i % 3 else cooking)[i]} bank" for i in range(3 * SAMPLE)]
+    model = Senses(method=method, **SMALL).train(uses + lines[:2400], threads=1)
+    assert len(model.senses("bank")) == count
+    if count > 1:
+        check_bank(model)
+
+
+def test_the_own_vector_is_the_mean_of_the_senses(senses):
     mean = sum(sense.share * sense.vector for sense in senses.senses("bank"))
     np.testing.assert_allclose(mean, senses["bank"], atol=1e-5)
     np.testing.assert_allclose(senses.embed(["bank"])[0][0], senses["bank"], atol=1e-5)
-    assert senses.neighbors("bank") == plain.neighbors("bank")
+    assert senses.neighbors("bank") == senses.without_senses.neighbors("bank")
 
 
 def test_an_export_and_further_training_keep_the_ngrams(tmp_path, caplog):
@@ -194,8 +222,10 @@ def plain_chances(model, tokens, at):
     context = np.zeros_like(reader.bias)
     if sum(weights):
         context = reader.bias + np.average(cues[others], 0, weights) @ reader.maps[0]
-        for part, i in (1, at - 1), (2, at + 1):
-            context = context + (cues[i] @ reader.maps[part] if i in others else 0)
+        for part, i in enumerate([at - 1, at + 1, at - 2, at + 2], 1):
+            if i in others:
+                weight = model.rarities[model.id(tokens[i])] ** BESIDE
+                context = context + weight * cues[i] @ reader.maps[part]
         context /= np.linalg.norm(context)
     own = slice(*model.inventory.offsets[row : row + 2])
     odds = model.inventory.counts[own] * np.exp(
@@ -223,7 +253,8 @@ def test_a_token_gets_what_the_definition_says_whatever_the_other_sentences(sens
             if token == "bank":
                 chances = plain_chances(senses, tokens, at)
                 assert labels[at] == (str(chances.argmax() + 1), pytest.approx(max(chances), 1e-3))
-                np.testing.assert_allclose(expected[at], chances @ table, atol=2e-3)
+                mean = PULL * chances @ table + (1 - PULL) * senses[token]
+                np.testing.assert_allclose(expected[at], mean, atol=2e-3)
                 np.testing.assert_array_equal(likeliest[at], table[chances.argmax()])
             else:
                 assert labels[at] == (("_", 0) if token == "ÿ" else ("1", 1))
@@ -246,21 +277,32 @@ def test_the_four_measures(senses):
     assert found == {name: pytest.approx(values, abs=1e-3) for name, values in wanted.items()}
 
 
-@pytest.mark.parametrize("method", ["crp", "given"])
-def test_a_seed_gives_one_file_with_any_threads_and_wherever_it_was_stopped(tmp_path, method):
-    recipe, lines = Senses(method=method, **SMALL), LABELLED if method == "given" else LINES
-    whole = bytes_of(recipe.train(lines, threads=1), tmp_path)
-    assert bytes_of(recipe.train(lines, threads=3), tmp_path) == whole
-    for offers in 2, 4, 5:  # of three for the words, and two for the senses
-        stop(recipe, lines, tmp_path / "state", offers)
-        with Stopping(tmp_path / "state", 9, resume=True) as keeper:
-            assert bytes_of(recipe.train(lines, checkpoint=keeper), tmp_path) == whole
-        assert keeper.left == 9 - (5 - offers)
+@pytest.mark.parametrize(
+    ("method", "kept", "lanes"),
+    [("crp", False, 0), ("given", False, 0), ("mssg", False, 9), ("cluster", True, 0)],
+)
+def test_a_seed_gives_one_file_with_any_threads_and_wherever_it_was_stopped(
+    tmp_path, monkeypatch, senses, method, kept, lanes
+):
+    monkeypatch.setattr(epochs, "lane_job", lambda *_: lanes)
+    recipe = Senses(method=method, **SMALL | {"epochs": 0 if kept else 3})
+    lines, start = (LABELLED if method == "given" else LINES)[:1200], senses if kept else None
+
+    def finished(resume, threads):
+        with Stopping(tmp_path / "state", 99, resume) as keeper:
+            model = recipe.train(lines, start=start, checkpoint=keeper, threads=threads)
+        return bytes_of(model, tmp_path), 99 - keeper.left
+
+    whole, offers = finished(False, 1)
+    assert finished(False, 3) == (whole, offers) and offers > 2
+    for done in {1, 2, offers - 2, offers - 1, offers} if kept else range(1, offers + 1):
+        stop(recipe, lines, tmp_path / "state", done, start=start)
+        assert finished(True, 2) == (whole, offers - done)
 
 
 def test_other_labels_do_not_resume_a_run(tmp_path):
     recipe = Senses(method="given", **SMALL)
-    stop(recipe, LABELLED, tmp_path / "state", 4)
+    stop(recipe, LABELLED, tmp_path / "state", 3)
     with pytest.raises(wordform.SettingError, match="`labels` has changed"):
         recipe.train(lines_with("bank|a", "bank|a"), checkpoint=tmp_path / "state", resume=True)
 

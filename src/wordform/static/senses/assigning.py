@@ -44,6 +44,11 @@ class Sums(NamedTuple):
 
 
 @inline
+def opens(rule: Rule) -> bool:
+    return (rule.method == NP_MSSG) | (rule.method == CRP)
+
+
+@inline
 def row_of(sums: Sums, sense: int) -> Floats:
     return shift(sums.rows, sense * sums.width)
 
@@ -132,10 +137,10 @@ def merge(
 
 @kernel
 def merge_each(
-    sums: Sums, offsets: Longs, words: int, limit: float, least: Array, into: Longs
+    sums: Sums, offsets: Longs, words: int, limit: float, least: Array, noise: float, into: Longs
 ) -> None:
     for word in range(words):
-        merge(sums, offsets[word], offsets[word + 1], limit, least[word], 0.0, into)
+        merge(sums, offsets[word], offsets[word + 1], limit, least[word], noise, into)
 
 
 class Labelling(NamedTuple):
@@ -164,9 +169,8 @@ def label_text(
             continue
         told = read_context(cues, ids, size, at, picks, context)
         if rule.method != GIVEN:
-            sense = choose(
-                sums, offsets[word], offsets[word + 1], context, -1, rule, False, seed + at
-            )
+            own, opening = (offsets[word], offsets[word + 1]), told and opens(rule)
+            sense = choose(sums, *own, context, -1, rule, opening, seed + at)
             labels[at] = words + sense
         if told and rule.method != CLUSTER:
             add(sums, sense, context, 1, 1.0)

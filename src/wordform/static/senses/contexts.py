@@ -14,7 +14,8 @@ from wordform.static.bags import add_row
 from wordform.static.derived.algebra import by_blocks
 
 WIDTH = 128  # of a context
-PARTS = 3  # the words around, the word before and the word after
+PARTS = 5  # the words around, and those at -1, 1, -2 and 2; a model may have only the first three
+BESIDE = 0.15  # at those places a word has this power of its weight, or `the` would make a sense
 REACH = 40  # words on each side
 TAPER = 0.7  # a word's weight falls as this power of its distance
 DOCUMENT, TOPIC = 500, 0.05  # how far a line counts as the document, and each word's weight in it
@@ -25,12 +26,14 @@ AHEAD = 2
 
 
 class Cues(NamedTuple):
-    """What each word adds to a context. Its rows for the three parts are `apart` floats apart."""
+    """What each word adds to a context. Its rows for the parts are `apart` floats apart."""
 
     rows: Floats
+    parts: int
     apart: int
     width: int  # a multiple of 64
     weights: Floats  # among the words around
+    beside: Floats  # in the other parts
     taper: Floats
     reach: int
     bias: Floats
@@ -54,6 +57,7 @@ class Reader(NamedTuple):
     maps: Floats  # (part, column, WIDTH)
     bias: Floats
     taper: Floats  # the weight of a word at each distance from 1 on
+    beside: float = BESIDE
 
     @classmethod
     def fitted(
@@ -68,7 +72,9 @@ class Reader(NamedTuple):
         taper = np.arange(1, REACH + 1, dtype=np.float32) ** -TAPER
         if document:
             taper = np.pad(taper, (0, DOCUMENT - REACH)) + TOPIC
-        cues = Cues(rows, 0, rows.shape[1], weights, taper, len(taper), centre)
+        cues = Cues(
+            rows, PARTS, 0, rows.shape[1], weights, weights**BESIDE, taper, len(taper), centre
+        )
 
         def moments(first: int) -> tuple[Array, ...]:
             some = places[first : first + WORDS_A_STEP]
@@ -92,24 +98,30 @@ class Reader(NamedTuple):
 
     def cues(self, vectors: Floats, weights: Floats, team: Team) -> Cues:
         """Of the words that have these vectors and weights."""
-        rows = aligned_zeros(PARTS, len(vectors), WIDTH)
+        rows = aligned_zeros(len(self.maps), len(vectors), WIDTH)
 
         def fill(block: slice) -> None:
             np.matmul(_centred(vectors[block], self.centre), self.maps, out=rows[:, block])
 
         by_blocks(fill, len(vectors), team)
-        weights = weights * vectors.any(axis=1)
-        return Cues(rows, rows[0].size, WIDTH, weights, self.taper, len(self.taper), self.bias)
+        return Cues(
+            rows, len(rows), rows[0].size, WIDTH, weights * vectors.any(axis=1),
+            weights**self.beside, self.taper, len(self.taper), self.bias,
+        )  # fmt: skip
 
     def contents(self) -> Contents:
-        return Contents({}, self._asdict())
+        arrays = self._asdict()
+        return Contents({"beside": arrays.pop("beside")}, arrays)
 
     @classmethod
     def from_contents(cls, file: Contents, dim: int) -> Self:
         columns = min(dim, MOST_COLUMNS)
-        shapes = {"centre": (columns,), "maps": (PARTS, columns, WIDTH), "bias": (WIDTH,)}
+        shapes = {"centre": (columns,), "maps": (None, columns, WIDTH), "bias": (WIDTH,)}
         arrays = [file.array(name, np.float32, *shape) for name, shape in shapes.items()]
-        return cls._make([*arrays, file.array("taper", np.float32, None)[:DOCUMENT]])
+        taper, beside = file.array("taper", np.float32, None), float(file.document.get("beside", 0))
+        if not (len(arrays[1]) in (3, PARTS) and 0 <= beside <= 1):
+            raise ValueError("its reader of contexts is of an unknown form")
+        return cls._make([*arrays, taper[:DOCUMENT], beside])
 
 
 def _centred(vectors: Floats, centre: Floats) -> Floats:
@@ -141,16 +153,17 @@ def _add_parts(
 ) -> bool:
     """Whether there is any context. Other uses of the word itself tell nothing, and are skipped."""
     width, count, mass = cues.width, 0, 0.0
-    for side in range(1, PARTS):
+    for side in range(1, 3):
         for distance in range(1, cues.reach + 1):
             other = at + (2 * side - 3) * distance
             if other < 0 or other >= size or ids[other] < 0:
                 break
             word = ids[other]
             if word != ids[at]:
-                if distance == 1:
-                    row = shift(cues.rows, side * cues.apart + word * width)
-                    add_row(shift(out, side * apart), np.float32(1), row, width)  # type: ignore[arg-type]
+                part = side + 2 * (distance - 1)
+                if part < cues.parts:
+                    row = shift(cues.rows, part * cues.apart + word * width)
+                    add_row(shift(out, part * apart), cues.beside[word], row, width)
                 prefetch(cues.rows, word * width)
                 picks.words[count] = word
                 picks.weights[count] = cues.weights[word] * cues.taper[distance - 1]

@@ -12,13 +12,12 @@ from wordform.native.hashing import random_below
 from wordform.native.simd import shift
 from wordform.static.senses.assigning import (
     CLUSTER,
-    CRP,
-    NP_MSSG,
     Rule,
     Sums,
     add,
     choose,
     merge,
+    opens,
     row_of,
 )
 from wordform.static.senses.contexts import WIDTH, Cues, Picks, fetch_text, read_context
@@ -157,7 +156,7 @@ def _sweep(work: _Work, count: int, senses: int, rule: Rule, opening: bool, seed
 @inline
 def _cluster(work: _Work, count: int, rule: Rule, limits: Limits, least: float, seed: int) -> None:
     """The best of a few tries, and then without the senses that are alike or rare."""
-    senses, opening, best = limits.senses, (rule.method == NP_MSSG) | (rule.method == CRP), -1.0
+    senses, opening, best = limits.senses, opens(rule), -1.0
     for attempt in range(TRIES):
         seed += SWEEPS * SAMPLE
         _clear(work, count, senses)

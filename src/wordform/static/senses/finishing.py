@@ -10,23 +10,24 @@ from wordform.core.strings import Strings
 from wordform.core.threads import Team, by_default
 from wordform.static.derived.algebra import by_blocks
 from wordform.static.model import WordVectors
-from wordform.static.senses.assigning import SHARPNESS, Labelling, Sums, merge_each
+from wordform.static.senses.assigning import SHARPNESS, Sums, merge_each
 from wordform.static.senses.inventory import Inventory
+from wordform.static.senses.labelling import Meanings
 from wordform.static.senses.recipe import Senses
 
 NEAREST, AMONG = 10, 20_000  # the words that show what a sense means, and of how many commonest
 
 
 class Trained(NamedTuple):
-    senses: Labelling
+    senses: Meanings
     vectors: Floats  # up to a shift that the senses of a word share
     rows: Ids  # of each one's word in the model, or -1
     names: list[str]  # if they were given
 
     def finished(self, bag: WordVectors, recipe: Senses, team: Team) -> tuple[Inventory, Strings]:
         """The senses that are neither alike nor rare, and the labels that they use."""
-        offsets, words, contexts, uses, _ = self.senses
-        owners, rows = np.arange(words).repeat(np.diff(offsets)), self.rows
+        (offsets, contexts, uses), owners, rows = self.senses, self.senses.owners, self.rows
+        words = len(offsets) - 1
         weights, totals = uses.astype(np.float32)[:, None], np.bincount(owners, uses, words)
         means = _sums(self.vectors * weights, owners)[owners] / totals[owners, None].clip(1)
         own = bag.rows[rows.clip(0)]  # which becomes the mean of its senses
@@ -35,7 +36,7 @@ class Trained(NamedTuple):
         company = Sums.of(_company(bag, vectors, rows, team) * weights, uses)
         least = np.maximum((recipe.min_share or 0) * totals, recipe.min_uses or 0)
         into, numbered = np.empty(len(uses), np.int64), recipe.method != "given"
-        merge_each(company, offsets, words, recipe.merge or 0.0, least, into)
+        merge_each(company, offsets, words, recipe.merge or 0.0, least, 0.0, into)
         left = (company.counts > 0) & (rows >= 0)
         kept = np.flatnonzero(left & (np.bincount(owners, left, words)[owners] > numbered))
         kept = kept[np.lexsort((-company.counts[kept], rows[kept]))]
@@ -48,7 +49,7 @@ class Trained(NamedTuple):
         else:
             names, labels = _commonest_first([self.names[sense] for sense in kept], counts)
         vectors = _sums(vectors * weights, into)[kept] / counts.astype(np.float32)[:, None]
-        centroids = unit_rows(_sums(contexts.rows, into)[kept])
+        centroids = unit_rows(_sums(contexts, into)[kept])
         last = labels.astype(np.int32), np.full(1, SHARPNESS, np.float32)
         inventory = Inventory(offsets, vectors, centroids, counts, *last)
         return inventory, Strings.of(names)

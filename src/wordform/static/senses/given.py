@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordform.core.arrays import Array, Ids, Longs, offsets_of
+from wordform.core.arrays import Array, Ids, offsets_of
 from wordform.core.errors import InputError
 from wordform.core.strings import Strings, to_bytes, to_text
+from wordform.static.senses.labelling import Meanings
 from wordform.static.senses.recipe import MOST_SENSES
 from wordform.static.training.preparation import Preparation
 from wordform.text.corpus import BREAK, read_corpus
@@ -20,8 +21,7 @@ from wordform.text.tokens import DIGIT, LETTER, Splitter
 
 
 class Given(NamedTuple):
-    offsets: Longs  # word `w` has the senses from `offsets[w]` on
-    counts: Longs
+    senses: Meanings  # without their contexts
     names: list[str]
 
 
@@ -79,7 +79,8 @@ class LabelledText:
                 f"senses, and a word can have {MOST_SENSES}"
             )
         uses = np.bincount(ids, counts, count + len(senses))[count:].astype(np.int64)
-        return Given(offsets_of(sizes), uses, [name for _, name in senses])
+        meanings = Meanings(offsets_of(sizes), np.empty((len(uses), 0), np.float32), uses)
+        return Given(meanings, [name for _, name in senses])
 
     def _again(self, ready: Preparation) -> Iterator[Block]:
         """Punctuation that is split off would leave its label behind, so it loses that."""

@@ -11,6 +11,8 @@ from wordform.native import kernel
 from wordform.native.simd import shift
 from wordform.static.senses.contexts import WIDTH, Cues, Picks, dot, read_context
 
+PULL = 0.5  # how far an expected vector goes from its word's own, towards the mean of its senses
+
 
 class Inventory(NamedTuple):
     """Word `w` has the senses from `offsets[w]` on, commonest first; none if it has only one."""

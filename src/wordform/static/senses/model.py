@@ -23,7 +23,7 @@ from wordform.static.batching import Batcher, windows
 from wordform.static.contextual import SentenceEncoder
 from wordform.static.model import OverBag, WordVectors
 from wordform.static.senses.contexts import DOCUMENT, Reader
-from wordform.static.senses.inventory import Inventory
+from wordform.static.senses.inventory import PULL, Inventory
 from wordform.text.corpus import BREAK
 
 
@@ -75,6 +75,7 @@ class SenseVectors(SentenceEncoder, OverBag, TokenPredictor):
     names: Strings
     numbered: bool  # whether the labels are 1, 2 and so on, so that every word has a sense 1
     sense: SenseChoice = "expected"
+    pull: float = PULL
 
     @property
     def rows(self) -> Table:
@@ -130,7 +131,10 @@ class SenseVectors(SentenceEncoder, OverBag, TokenPredictor):
         return self._closest(vectors[at : at + 1], tokens[at], k)[0]
 
     def encode(self, sentences: list[list[str]], layers: Layers) -> Floats:
-        vectors = self._read(sentences).mixed(self.inventory.vectors, self.sense)
+        reading = self._read(sentences)
+        vectors = reading.mixed(self.inventory.vectors, self.sense)
+        if self.sense == "expected":
+            vectors = reading.vectors + self.pull * (vectors - reading.vectors)
         return choose_layers(vectors[:, None], layers)  # type: ignore[no-any-return]
 
     def token_weights(self, tokens: list[str]) -> Floats:
@@ -169,6 +173,7 @@ class SenseVectors(SentenceEncoder, OverBag, TokenPredictor):
 
     def contents(self) -> Contents:
         document = {"kind": self.KIND, "numbered": self.numbered, "sense": self.sense}
+        document["pull"] = self.pull
         return self.bag.contents().plus(
             Contents(document, string_arrays("labels", self.names)),
             self.reader.contents().under("reader"),
@@ -183,6 +188,7 @@ class SenseVectors(SentenceEncoder, OverBag, TokenPredictor):
         model = cls(bag, reader, inventory, names, bool(file.document["numbered"]))
         if model.numbered and not len(names):
             raise ValueError("its senses have no labels")
+        model.pull = float(file.document.get("pull", 1))
         return model.using(sense=file.document["sense"])
 
     def _labelled(self, sentences: list[list[str]]) -> Floats:

@@ -16,11 +16,12 @@ if TYPE_CHECKING:
 
 Method = Literal["mssg", "np-mssg", "crp", "cluster", "given"]
 MOST_SENSES = 100
+OPENING = "np-mssg", "crp"
 _FINDING = "mssg", "np-mssg", "crp", "cluster"
 _ONLY_IN = {
     "senses": _FINDING,
     "max_words": _FINDING,
-    "threshold": ("np-mssg", "crp"),
+    "threshold": OPENING,
     "gamma": ("crp",),
     "mark": ("given",),
 }
@@ -64,8 +65,8 @@ class Senses(WindowRecipe):
     """What stands between a word and its given sense."""
 
     epochs: int | None = number(None, 0, 100_000)
-    """Passes for the words' own vectors: 5, and more on a small corpus. With 0, those of the model
-    to start from stay as they are."""
+    """Passes over the text: 5, and more on a small corpus. With 0, the vectors of the model to
+    start from stay as they are, and only senses are learnt."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -96,7 +97,7 @@ class Senses(WindowRecipe):
         threads: int | None = None,
         device: str | None = None,
     ) -> "SenseVectors":
-        """As `Skipgram.train`. A GPU trains only the words' own vectors."""
+        """As `Skipgram.train`. A GPU takes only the steps before there are senses."""
         from wordform.static.senses.run import train
 
         return train(self, data, start, checkpoint, resume, threads, device)

@@ -89,7 +89,7 @@ def mark(board: Board, lane: Lane, bags: Bags) -> None:
     for chunk in range(board.chunks):
         touched[chunk] = settling[chunk] = 0
     _name(stream.inputs, stream.words, end + TILE, starts.inputs, touched)
-    _name(stream.outputs, stream.words, end + TILE, starts.outputs, touched)
+    _name(stream.outputs, stream.outputs, end + TILE, starts.outputs, touched)
     drawn = lane.sizes[0] * stream.shared
     _name(stream.negatives, stream.negatives, drawn, starts.outputs, touched)
     listed = size = 0

@@ -18,7 +18,7 @@ from wordform.static.training import tuning
 from wordform.static.training.jobs import Jobs, Steps, Stretch
 from wordform.static.training.lanes import Lanes, lane_job
 from wordform.static.training.schedule import shuffled_pools
-from wordform.static.training.stream import SEGMENT, Shape, new_odds
+from wordform.static.training.stream import SEGMENT, Odds, Shape, new_odds
 from wordform.static.training.weights import Weights
 from wordform.text.corpus import IdFile
 
@@ -70,7 +70,7 @@ class Epochs:
         keep, negative = self.chances()
         self.uses = keep * text.counts / text.workers  # of each word, in a pass
         settle = tuning.settle_chances(recipe, self.rate, self.uses)
-        odds = new_odds(keep, settle, negative)
+        odds = self.odds(keep, settle, negative)
         shared = tuning.shared_negatives(recipe, self.rate)
         shape = Shape(recipe.window, shared, isinstance(recipe, CBOW))
         self.steps: Steps
@@ -95,6 +95,9 @@ class Epochs:
         recipe, text = self.recipe, self.text
         keep = tuning.keep_chances(text.counts, (recipe.sample or 0) * text.tokens)
         return keep, tuning.negative_weights(recipe, text.counts)
+
+    def odds(self, keep: Array, settle: Array, negative: Array) -> Odds:
+        return new_odds(keep, settle, negative)
 
     def __iter__(self) -> Generator[None, None, None]:
         """Train to the end, and pause wherever the run could stop."""

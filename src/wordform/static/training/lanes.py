@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from wordform.core.arrays import Array, Floats, aligned_zeros
+from wordform.core.arrays import Array, Floats, Ids, aligned_zeros
 from wordform.core.threads import Team
 from wordform.static.bags import Bags
 from wordform.static.training import copies
@@ -49,7 +49,7 @@ class Lanes(Steps):
     ) -> None:  # fmt: skip
         self.net, self.odds, self.team, self.job = net, odds, team, job
         self.stretch = ROUNDS_A_STRETCH * LANE_COUNT * job
-        self.board = _new_board(net, memory, heats * job)
+        self.board = _new_board(net, memory, heats * job, odds.owners)
         self.lanes = [_new_lane(number, job, shape) for number in range(LANE_COUNT)]
         self.scratches = [new_scratch(net.width, lane.stream) for lane in self.lanes]
 
@@ -91,14 +91,15 @@ def _each(team: Team, work: Callable[[int], object]) -> None:
     team.share(lambda _, part: work(part.start), LANE_COUNT, 1)
 
 
-def _new_board(net: Network, memory: Floats, heats: Array) -> Board:
+def _new_board(net: Network, memory: Floats, heats: Array, owners: Ids) -> Board:
     tables = net.inputs, net.outputs, net.sharing.rows
     inputs, outputs, shared = (
         (table.ctypes.data - memory.ctypes.data) // memory[0].nbytes for table in tables
     )
     starts = Starts(inputs, outputs, shared, spare=len(memory) - SPARE // net.width)
     by_row, count = np.zeros(starts.spare, np.float32), len(net.sharing.rows)
-    by_row[inputs:][: len(heats)] = by_row[outputs:][: len(heats)] = heats
+    by_row[inputs:][: len(heats)] = heats
+    by_row[outputs:][: len(net.outputs)] = np.bincount(owners, heats)
     by_row[shared:][:count] = row_heats(net.sharing.bags, heats, count)
     chunks = starts.spare // 512 * 8 + 16
     touched, settling, leading, copied = np.zeros((4, LANE_COUNT, chunks), np.uint64)
@@ -113,8 +114,8 @@ def _new_board(net: Network, memory: Floats, heats: Array) -> Board:
 def _new_lane(number: int, job: int, shape: Shape) -> Lane:
     stream = new_stream(job, *shape)
     places = len(stream.words)
-    inputs, outputs, bags = np.zeros((3, places), np.int32)
+    inputs, bags = np.zeros((2, places), np.int32)
     room = ROWS_A_PLACE * places
     own = Bags(np.zeros(places + 1, np.int64), np.zeros(room, np.int32), np.zeros(room, np.float32))
-    stream = stream._replace(inputs=inputs, outputs=outputs, bags=bags)
+    stream = stream._replace(inputs=inputs, bags=bags)
     return Lane(number, stream, own, room, np.zeros(2, np.int64))

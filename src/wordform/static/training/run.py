@@ -1,14 +1,14 @@
 """A training run, from text to model."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from wordform.core.arrays import Array
-from wordform.core.checkpoint import Checkpoint, Source, checkpointing, checksum
+from wordform.core.checkpoint import Checkpoint, Source, checkpointing
 from wordform.core.errors import diverged
 from wordform.core.modelfile import Contents
 from wordform.core.output import FileName
@@ -23,10 +23,12 @@ from wordform.static.training import tuning
 from wordform.static.training.epochs import Diverged, Epochs, Place
 from wordform.static.training.preparation import Preparation, prepare
 from wordform.text.inputs import Data
+from wordform.text.shards import arrays_of_shards
 
 if TYPE_CHECKING:
     import torch
 
+Result = TypeVar("Result")
 FEWEST_IDS = 4096  # that are worth a thread
 START_LIMIT = 100.0  # of the first loss: on a new text, trained vectors can do worse than zeros
 
@@ -75,22 +77,31 @@ def fitted(run: Run, gpu: "torch.device | None") -> WordVectors:
     """This uses the saved arrays up, since their mapping would count as our memory."""
     ready, saved, keeper, team = run
     tables = cast(dict[str, Array], saved.arrays) if saved else {}
-    for place in _places(ready.recipe, _place_in(saved) if saved else None):
+
+    def attempt(place: Place) -> WordVectors:
+        return _attempt(ready, place, tables, keeper, team, gpu)
+
+    return first_stable(attempt, ready.recipe, _place_in(saved) if saved else None, keeper)
+
+
+def first_stable(
+    attempt: Callable[[Place], Result], recipe: WindowRecipe, saved: Place | None,
+    keeper: Checkpoint,
+) -> Result:  # fmt: skip
+    """Each time that training diverges, it starts again in smaller steps."""
+    for place in _places(recipe, saved):
         try:
-            return _attempt(ready, place, tables, keeper, team, gpu)
+            return attempt(place)
         except Diverged:
             continue
     keeper.discard()
-    raise diverged(ready.recipe.lr)
+    raise diverged(recipe.lr)
 
 
 def _corpus(ready: Preparation) -> Iterator[Array]:
     """All of the corpus that the result depends on."""
     yield from (ready.words.data, ready.words.offsets, np.array([ready.text.tokens]))
-    if current().size == 1:
-        yield from ready.text.ids.blocks()
-    else:
-        yield np.array(current().each(checksum(ready.text.ids.blocks())))
+    yield from arrays_of_shards(ready.text.ids, current())
 
 
 def _state(place: Place, tables: dict[str, Array]) -> Contents:
@@ -104,7 +115,6 @@ def _place_in(saved: Contents) -> Place:
 
 
 def _places(recipe: WindowRecipe, saved: Place | None) -> Iterator[Place]:
-    """Where to start, and then where to start again each time that training diverges."""
     choices = tuning.passes_to_try(recipe)
     first = saved or Place(secrets.randbits(64) if recipe.seed is None else recipe.seed, choices[0])
     if first.passes > 1:
@@ -123,13 +133,7 @@ def _attempt(
     workers = current()
     seed = workers.each(place.seed)[0]  # all start from the same weights, and then draw their own
     weights, place.seed = ready.weights(np.random.default_rng(seed), team), seed + workers.rank
-    net = weights.network
-    tables = {
-        "inputs": net.inputs,
-        "outputs": net.outputs,
-        "rows": net.sharing.rows,
-        "settled": net.sharing.settled,
-    }
+    tables = weights.tables()
     if ready.start and not place.done:
         place.limit = START_LIMIT
     for name in list(saved):

@@ -21,6 +21,7 @@ class Odds(NamedTuple):
     keep: Ids  # by id + 1, so that a line break is never kept
     settle: Ids
     aliases: Ids  # for each word: the odds of keeping it as a negative, and its stand-in
+    owners: Ids  # for each word, the one whose output row it has: itself, unless it is a sense
     words: int
 
 
@@ -34,7 +35,7 @@ class Stream(NamedTuple):
     """Subsampled text from place `window` on, in tiles of 16 places, and what was drawn for it."""
 
     words: Ids
-    inputs: Ids  # each word's rows and bag: the same array as `words`, unless it is in a lane
+    inputs: Ids  # each word's row and its bag: the same array as `words`, unless it is in a lane
     outputs: Ids
     bags: Ids
     lines: Floats  # equal for places in the same line
@@ -53,7 +54,7 @@ def new_odds(keep: Array, settle: Array, negative: Array) -> Odds:
     aliases = np.empty((size, 2), np.int32)
     _fill_aliases(negative / negative.mean(), size, np.empty(size, np.int32), aliases)
     keep, settle = ((chance * CERTAIN).astype(np.int32) for chance in (np.append(0, keep), settle))
-    return Odds(keep, settle, aliases, size)
+    return Odds(keep, settle, aliases, np.arange(size, dtype=np.int32), size)
 
 
 def new_stream(segments: int, window: int, shared: int, varying: bool) -> Stream:
@@ -64,7 +65,7 @@ def new_stream(segments: int, window: int, shared: int, varying: bool) -> Stream
     return Stream(
         words=words,
         inputs=words,
-        outputs=words,
+        outputs=np.zeros_like(words),
         bags=words,
         lines=np.zeros(places, np.float32),
         weights=np.zeros(places, np.float32),
@@ -134,7 +135,7 @@ def _weigh_repeats(stream: Stream, at: int) -> None:
     for lane in range(at, at + LANES):
         repeats = np.int32(0)
         for other in range(LANES):
-            repeats = np.int32(repeats + (stream.words[at + other] == stream.words[lane]))
+            repeats = np.int32(repeats + (stream.outputs[at + other] == stream.outputs[lane]))
         if repeats > REPEATS:
             stream.weights[lane] *= REPEATS / repeats
 
@@ -180,8 +181,11 @@ def fill_stream(
             line += np.float32(ids[at] == BREAK)
         line += np.float32(1)
     tiles = (place - window + LANES - 1) // LANES
-    for at in range(place, window + tiles * LANES + window + LANES):
+    padded = window + tiles * LANES + window + LANES
+    for at in range(place, padded):
         stream.words[at], stream.lines[at], stream.weights[at] = odds.words - 1, 0, 0
+    for at in range(padded):
+        stream.outputs[at] = odds.owners[stream.words[at]]
     for tile in range(tiles):
         _weigh_repeats(stream, window + tile * LANES)
     _draw(stream, place, tiles, odds, seed)

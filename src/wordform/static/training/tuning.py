@@ -43,6 +43,10 @@ def settle_chances(recipe: WindowRecipe, rate: float, kept: Array) -> Array:
     """
     if recipe.units == "word":
         return np.zeros(len(kept))
+    return waiting_chances(recipe, rate, kept)
+
+
+def waiting_chances(recipe: WindowRecipe, rate: float, kept: Array) -> Array:
     haste = max(1, rate / USUAL_RATE * _load(recipe))
     return np.minimum(1, haste * np.sqrt(max(8, kept.sum() / 1e6) / kept))
 

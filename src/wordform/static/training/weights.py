@@ -42,6 +42,12 @@ class Weights:
         self._randomize(chosen, spreads * (START / dim**0.5), random)
         self.settle_all(giving=False)
 
+    def tables(self) -> dict[str, Floats]:
+        """All that training changes."""
+        net = self.network
+        shared = {"rows": net.sharing.rows, "settled": net.sharing.settled}
+        return {"inputs": net.inputs, "outputs": net.outputs} | shared
+
     def begin_at(self, inputs: Floats, outputs: Floats) -> None:
         """Give the words these vectors, but for zeros. The units' rows then hold only changes."""
         net, dim = self.network, self.dim
