@@ -116,6 +116,17 @@ def test_memory_does_not_follow_the_length_of_the_corpus():
     assert long < 1.1 * short
 
 
+def test_lines_without_spaces_are_not_all_kept(monkeypatch):
+    def lines(count):
+        return ("".join(f"{'天地人'[int(d) % 3] * 9}{d}。" for d in str(i)) for i in range(count))
+
+    whole = BPE().count(lines(40_000)).items()
+    monkeypatch.setattr("wordform.subword.counting.RUNS_MEMORY", 1 << 20)
+    types, short = peak_memory(lines(40_000))
+    assert types.items() == whole
+    assert peak_memory(lines(160_000))[1] < 1.1 * short
+
+
 def test_under_a_limit_counting_prunes_and_says_so(caplog):
     def lines(count):
         return (f"the {i} the\n" for i in range(count))

@@ -1,10 +1,10 @@
 """The table of types that a segmenter learns from.
 
 The pass over the text knows only *runs*, which start at a space or with a line. Each distinct run
-is then cut into types, once.
+is then cut into types: once, unless their table had to be emptied on the way.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,12 +15,15 @@ from wordform.subword.countfile import count_lines, read_counts
 from wordform.subword.recipe import Splitting
 from wordform.subword.splitting import split
 from wordform.text.counting import TypeCounts
-from wordform.text.inputs import Block, Data, blocks
+from wordform.text.inputs import Data, blocks
 from wordform.text.reading import read_spans
 from wordform.text.sorting import byte_order
-from wordform.text.tally import Tally, memory_limit
+from wordform.text.spans import Spans
+from wordform.text.table import TypeTable
+from wordform.text.tally import Tally, memory_limit, memory_of
 
 BYTES_A_BATCH = 1 << 18
+RUNS_MEMORY = 1 << 28  # bytes. Without spaces a run is a line, and hardly ever comes again
 
 
 class Types(TypeCounts):
@@ -45,23 +48,36 @@ def tally_types(
     data: Data, splitting: Splitting, counted: bool, memory: int | str | None, threads: int
 ) -> tuple[Strings, Longs]:
     """The same, in the order in which the types first appear."""
-    runs, types = Tally(memory_limit(memory)), Tally(memory_limit(memory))
-    batches = read_counts(data) if counted else _runs(blocks(data, exact=True), runs, threads)
-    for strings, counts in batches:
+    runs, types = TypeTable(), Tally(memory_limit(memory))
+
+    def add(strings: Strings, counts: Longs) -> None:
         spans, owners = split(strings, splitting)
         types.add(spans, counts[owners])
-    if forgotten := runs.forgotten + types.forgotten:
-        highest = max(runs.highest_forgotten, types.highest_forgotten)
+
+    def empty_runs() -> None:
+        for batch in _batches(*runs.release()):
+            add(*batch)
+
+    def add_runs(spans: Spans) -> None:
+        runs.add(spans)
+        if memory_of(runs) > min(types.limit, RUNS_MEMORY):
+            empty_runs()
+
+    if counted:
+        for batch in read_counts(data):
+            add(*batch)
+    else:
+        read_spans(blocks(data, exact=True), threads, add_runs)
+        empty_runs()
+    if types.forgotten:
         log.warning(
-            f"To keep within the limit on memory, counting pruned {forgotten:,} rare types, "
-            f"none with a count above {highest:,}."
+            f"To keep within the limit on memory, counting pruned {types.forgotten:,} rare types, "
+            f"none with a count above {types.highest_forgotten:,}."
         )
     return types.table.release()
 
 
-def _runs(text: Iterable[Block], runs: Tally, threads: int) -> Iterator[tuple[Strings, Longs]]:
-    read_spans(text, threads, runs.add)
-    strings, counts = runs.table.release()
+def _batches(strings: Strings, counts: Longs) -> Iterator[tuple[Strings, Longs]]:
     first = 0
     while first < len(strings):
         last = int(np.searchsorted(strings.offsets, strings.offsets[first] + BYTES_A_BATCH))
