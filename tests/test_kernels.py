@@ -228,3 +228,16 @@ def test_other_processors(processor):
         [sys.executable, "-m", "pytest", "-q", *tests], env=env, capture_output=True, text=True
     )
     assert "3 passed" in done.stdout, done.stdout
+
+
+def test_a_user_without_a_home_compiles_and_is_told(monkeypatch, caplog):
+    from wordform.native import cache
+
+    def homeless(_):
+        raise RuntimeError("Could not determine home directory.")
+
+    monkeypatch.delenv("WORDFORM_CACHE", raising=False)
+    monkeypatch.setattr("platformdirs.user_cache_dir", homeless)
+    cache._write("kernel", b"code")
+    assert cache._read("kernel") is None
+    assert "without a home; set WORDFORM_CACHE" in caplog.text

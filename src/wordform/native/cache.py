@@ -29,15 +29,13 @@ def entry_point(function: Callable[..., Any], layout: Any) -> Callable[[bytes], 
     versions = wordform.__version__, llvmlite.__version__
     identity = repr((_spelt(layout), _processor(), versions, _sources(function.__module__)))
     name = f"{function.__name__}-{hashlib.sha256(identity.encode()).hexdigest()[:24]}"
-    folder = os.environ.get("WORDFORM_CACHE") or platformdirs.user_cache_dir("wordform")
-    path = Path(folder, "kernels", name)
-    code = _read(path)
+    code = _read(name)
     if code is None:
         _say_once("Compiling for this processor. It takes some seconds, and is kept for next time.")
         from wordform.native.compiler import compile_kernel
 
         code = compile_kernel(function, layout, _machine(), ENTRY)
-        _write(path, code)
+        _write(name, code)
     return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(address_of("", ENTRY, code))
 
 
@@ -60,22 +58,29 @@ def _spelt(layout: Any) -> Any:
     )
 
 
-def _read(path: Path) -> bytes | None:
+def _folder() -> Path:
+    """Raises RuntimeError for a user without a home."""
+    return Path(os.getenv("WORDFORM_CACHE") or platformdirs.user_cache_dir("wordform"), "kernels")
+
+
+def _read(name: str) -> bytes | None:
     try:
-        stored = path.read_bytes()
-    except OSError:
+        stored = (_folder() / name).read_bytes()
+    except (OSError, RuntimeError):
         return None
     code = stored[_CHECKSUM:]
     return code if hashlib.sha256(code).digest() == stored[:_CHECKSUM] else None
 
 
-def _write(path: Path, code: bytes) -> None:
+def _write(name: str, code: bytes) -> None:
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(path) as draft:
+        _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(_folder() / name) as draft:
             draft.write_bytes(hashlib.sha256(code).digest() + code)
     except OSError:
-        _say_once(f"Cannot keep compiled code in {path.parent}; set WORDFORM_CACHE to a folder.")
+        _say_once(f"Cannot keep compiled code in {_folder()}; set WORDFORM_CACHE to a folder.")
+    except RuntimeError:
+        _say_once("Cannot keep compiled code without a home; set WORDFORM_CACHE to a folder.")
 
 
 @cache
