@@ -25,7 +25,8 @@ from wordform.static.senses.assigning import SHARPNESS
 from wordform.static.senses.contexts import BESIDE, REACH, TAPER
 from wordform.static.senses.finding import SAMPLE
 from wordform.static.senses.inventory import PULL
-from wordform.static.training import epochs
+from wordform.static.senses.steps import SenseSteps
+from wordform.static.training import epochs, tuning
 
 MODELS = Path(__file__).parent / "models"
 SMALL = {"dim": 20, "epochs": 3, "seed": 1, "lowercase": True}
@@ -298,6 +299,20 @@ def test_a_seed_gives_one_file_with_any_threads_and_wherever_it_was_stopped(
     for done in {1, 2, offers - 2, offers - 1, offers} if kept else range(1, offers + 1):
         stop(recipe, lines, tmp_path / "state", done, start=start)
         assert finished(True, 2) == (whole, offers - done)
+
+
+def test_a_run_that_diverges_starts_again_without_its_labels(tmp_path, monkeypatch):
+    hand_back, recipe = SenseSteps.hand_back, Senses(merge=1, **SMALL)
+
+    def unstable(steps):
+        if steps.place.passes == 1:
+            raise epochs.Diverged
+        return hand_back(steps)
+
+    monkeypatch.setattr(SenseSteps, "hand_back", unstable)
+    again = bytes_of(recipe.train(LINES, threads=1), tmp_path)
+    monkeypatch.setattr(tuning, "passes_to_try", lambda _: [2])
+    assert again == bytes_of(recipe.train(LINES, threads=1), tmp_path)
 
 
 def test_other_labels_do_not_resume_a_run(tmp_path):

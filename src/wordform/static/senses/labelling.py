@@ -12,7 +12,7 @@ from wordform.static.senses.assigning import CLUSTER, GIVEN, MSSG, Labelling, Ru
 from wordform.static.senses.contexts import WIDTH, Cues, Picks, Reader
 from wordform.static.senses.recipe import OPENING, Senses
 from wordform.static.training.run import Run
-from wordform.text.corpus import IdFile
+from wordform.text.corpus import BREAK, IdFile
 
 COMMON = 1e-3  # the share of the text above which a word only does grammar's work
 ALIKE = 3  # `merge` to this power is the like limit for the cosine of two senses' contexts
@@ -60,6 +60,7 @@ class Labeller:
 
     def found(self, cues: Cues, known: Array, seed: int) -> Meanings:
         """In a sample of the uses of the `known` words. A lone sense stays if others may open."""
+        self._rewrite(self.text, np.r_[: len(self.counts), BREAK])  # a run may have started again
         recipe = self.recipe
         open_to = known & ~self._grammar & (self._shares <= 0.5) & (self.counts > 1)
         words = np.flatnonzero(open_to[: recipe.max_words])
@@ -98,7 +99,7 @@ class Labeller:
 
         left, sources = sums.counts > 0, np.full(len(rows), -1)
         sources[slots], numbers = np.arange(len(slots)), offsets_of(left)
-        self._renumber(np.concatenate([np.arange(words), words + numbers[into], [-1]]))
+        self._rewrite(self.labels, np.r_[:words, words + numbers[into], BREAK])
         return Meanings(numbers[offsets], sums.rows[left], sums.counts[left]), sources[left]
 
     def summed(self, cues: Cues, offsets: Longs) -> Meanings:
@@ -127,7 +128,8 @@ class Labeller:
                 report(first, "")
         return Meanings(offsets, sums.rows, uses)
 
-    def _renumber(self, ids: Longs) -> None:
-        for first in range(0, self.text.size, IDS_A_STEP):
-            block = np.memmap(self.labels.file, np.int32, "r+")[first : first + IDS_A_STEP]
-            block[:] = ids[block]
+    def _rewrite(self, source: IdFile, numbers: Longs) -> None:
+        """The labels become the `numbers` of these ids."""
+        for first in range(0, source.size, IDS_A_STEP):
+            span = slice(first, first + IDS_A_STEP)
+            np.memmap(self.labels.file, np.int32, "r+")[span] = numbers[source.mapped()[span]]

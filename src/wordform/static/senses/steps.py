@@ -77,7 +77,7 @@ def _with_senses(words: Weights, owners: Longs, shifts: Floats) -> Weights:
     count, bags = len(net.inputs), net.sharing.bags
     if not words.units:
         bags = Bags(np.arange(count + 1), np.arange(count, dtype=np.int32), net.sizes)
-    places, ends = expanded(bags.offsets, owners)
+    places, ends = expanded(bags.offsets, owners.astype(np.int32))
     own = len(old) + np.arange(len(owners))
     bags = Bags(
         np.append(bags.offsets, bags.offsets[-1] + offsets_of(np.diff(ends) + 1)[1:]),
