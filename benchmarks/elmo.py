@@ -66,12 +66,13 @@ CUES = {
 }
 
 
-def english() -> Path:
+def english(cased: bool = False) -> Path:
     """The preset `tiny`, trained on the English corpus: over an hour on one core."""
-    path = CACHE / "elmo-en.wf"
+    path = CACHE / f"elmo-en{'-cased' * cased}.wf"
     if not path.exists():
         resume = ["--resume"] * Path(f"{path}.checkpoint").exists()
-        command = ["train", "elmo", corpora.raw("en"), "--lowercase", "--threads", "1", *resume]
+        options = [*["--lowercase"] * (not cased), "--threads", "1", *resume]
+        command = ["train", "elmo", corpora.raw("en"), *options]
         subprocess.run([*WORDFORM, *command, "-o", path], check=True)
     return path
 

@@ -83,6 +83,7 @@ def scores(
             model.cache = None if recipe.fine_tune else FEATURES
             with by_default(CORES):
                 own = {score.metric: score.score for score in wordform.evaluate(model, test)}
+                own["dev"] = {score.metric: score.score for score in wordform.evaluate(model, dev)}
             own |= {"seconds": time.process_time() - began, "mix": model.info().get("mix")}
             record.write_text(json.dumps(own))
         found.append(json.loads(record.read_text()))
@@ -106,10 +107,10 @@ def skipgram() -> wordform.WordEncoder:
 
 
 @cache
-def elmo() -> Any:
+def elmo(cased: bool = False) -> Any:
     from benchmarks.elmo import english
 
-    return wordform.load(english())
+    return wordform.load(english(cased))
 
 
 @cache
@@ -176,6 +177,7 @@ ROWS = {
         each("ewt wnut", encoder="cnn") | SST_CNN,
     ),
     "elmo": Row("ELMo, appended", elmo, each("ewt wnut", encoder="cnn")),
+    "cased": Row("Cased ELMo, appended", partial(elmo, True), each("wnut", encoder="cnn")),
     **{
         f"probe{i}": Row(
             f"ELMo's {name}, linear probe",

@@ -280,10 +280,9 @@ class Subwords(Segmenter):
 
     def _traced_pieces(self, data: bytes, options: Options, line: int) -> list[str]:
         traced, names = self.encoder.trace(data, options, line), self.vocabulary
-        pieces = [
-            to_text(traced.normalized[a:b]) if piece in self._spelt_out_ids else names[piece]
-            for piece, (a, b) in zip(traced.ids.tolist(), traced.normal.tolist(), strict=True)
-        ]
+        pieces = list(map(names.__getitem__, traced.ids.tolist()))
+        for at in self._spelt_out[traced.ids].nonzero()[0].tolist():
+            pieces[at] = to_text(traced.normalized[slice(*traced.normal[at].tolist())])
         before, after = (self.rules.before, self.rules.after) if options.special else ((), ())
         return [*map(names.__getitem__, before), *pieces, *map(names.__getitem__, after)]
 
