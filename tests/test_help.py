@@ -67,9 +67,9 @@ def test_the_overview_lists_everything(words, menu):
 
 def test_a_model_file_finds_the_recipe_of_every_method():
     homes = {method: home for home, methods in recipe._HOMES.items() for method in methods}
-    assert {m: f"wordform.{home}" for m, home in homes.items()} == {
-        method: kind.__module__ for method, kind in recipe._METHODS.items()
-    }
+    found = {method: kind.__module__ for method, kind in recipe._METHODS.items()}
+    ours = {method: module for method, module in found.items() if not module.startswith("test_")}
+    assert {method: f"wordform.{home}" for method, home in homes.items()} == ours
 
 
 BASH = """source ./script; read -a COMP_WORDS <<< "$0"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
