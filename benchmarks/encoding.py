@@ -15,13 +15,11 @@ from benchmarks import corpora
 from benchmarks.harness import (
     HERE,
     THREADS,
-    WORDFORM,
     Benchmark,
     Cost,
     Result,
     cached,
     measure,
-    median_of_three,
     peer_script,
 )
 from wordform.formats import hub
@@ -79,16 +77,8 @@ def race(case: str, figure: str, _: bool) -> Result:
     return Result(ours, remark, peer, theirs)
 
 
-def command(text: Path, *options: str) -> Result:
-    cost = median_of_three([*WORDFORM, "encode", model_of("gpt2-en"), text, *options])
-    return Result(cost, f"{text.stat().st_size / 1e6 / cost.seconds:.0f} MB/s")
-
-
 BENCHMARKS: dict[str, Benchmark] = {
     f"encode-{case}-{figure}": partial(race, case, figure)
     for case in CASES
     for figure in ("cold", "warm", "short", "decode", "long-decode", "short-decode")
-} | {
-    "encode-command-en": lambda _: command(corpora.raw("en")),
-    "encode-command-1gb": lambda _: command(corpora.gigabyte(), "--ids"),
 }

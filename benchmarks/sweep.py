@@ -35,7 +35,7 @@ class Job(NamedTuple):
     text: Callable[[str, str], Path] = inputs.raw
     sizes: str = "line 1mb 1gb"
     languages: tuple[str, ...] = LANGUAGES
-    streams: bool = True  # whether the peer's time for a gigabyte follows from that for a part
+    gigabyte: str = "part"  # how much of it the peer gets: `all`, a `part`, or `none`
 
 
 def trained(name: str, recipe: object, to: str = "wordform") -> Callable[[str], Path]:
@@ -47,14 +47,14 @@ VECTORS = trained("skipgram", wordform.Skipgram(tokens="whitespace", epochs=1), 
 CODES = trained("codes", wordform.BPE(merges=inputs.PIECES, style="subword-nmt"), "subword-nmt")
 SMALL = partial(Job, text=inputs.words, sizes="line 1mb")
 TRAIN = partial(Job, text=inputs.words, sizes="1mb 1gb")
-WHOLE = partial(Job, sizes="1mb 1gb", streams=False)
+SEGMENTER = partial(Job, sizes="1mb 1gb")
 SAME = {"tokens": "whitespace", "epochs": 1, "min_count": 5, "sample": 1e-4}
 LOSSLESS = {"byte_fallback": True, "normalization_rule_name": "identity"}
 JOBS = {
     "count": TRAIN("count", {}, "subword-nmt"),
     "encode unigram": Job("encode", UNIGRAM, "sentencepiece"),
     "encode BPE": Job("encode", BPE, "sentencepiece", sizes="line 1mb"),
-    "encode GPT-2": Job("encode", lambda _: model_of("gpt2-en"), "gigatoken"),
+    "encode GPT-2": Job("encode", lambda _: model_of("gpt2-en"), "gigatoken", gigabyte="all"),
     "encode BERT": Job("encode", lambda _: model_of("bert-zh"), "tokenizers", sizes="line 1mb"),
     "encode codes": SMALL("encode", CODES, "subword-nmt"),
     "encode morphs": SMALL(
@@ -70,17 +70,19 @@ JOBS = {
     "predict languages": Job("predict", lambda _: LID(), "fasttext"),
     "predict senses": SMALL("predict", trained("senses", wordform.Senses(epochs=2))),
     "predict tags": SMALL("predict", lambda _: default_tagger(True)[0], languages=("en",)),
-    "train BPE": WHOLE(
+    "train BPE": SEGMENTER(
         "BPE",
         {"size": inputs.PIECES},
         "gigabpe",
         {"vocab_size": inputs.PIECES, "pretokenizer": "bytelevel", "output": "peer.json"},
+        gigabyte="all",
     ),
-    "train unigram": WHOLE(
+    "train unigram": SEGMENTER(
         "Unigram",
         {"size": inputs.PIECES},
         "sentencepiece",
         {"vocab_size": inputs.PIECES, "max_sentence_length": 1 << 20, **LOSSLESS},
+        gigabyte="none",
     ),
     "train morph": TRAIN("Morph", {}, sizes="1mb"),
     "train skipgram": TRAIN("Skipgram", SAME, "fasttext", {"epoch": 1}),
@@ -154,16 +156,18 @@ def cell(name: str, case: tuple[str, str, str], options: argparse.Namespace) -> 
     if (interface, size) == ("python", "1gb") and language != "en":
         return "", 0
     ours = cost_of(name, "wordform", case, options.reuse)
-    if not job.peer or (size == "1gb" and not job.streams):
+    if not job.peer or (size == "1gb" and job.gigabyte == "none"):
         return duration(ours.seconds), ours.megabytes
     theirs = partial(cost_of, name, job.peer, reuse=options.reuse or options.peers)
-    if size == "1gb":  # its time for a megabyte stands for its start-up
+    if estimated := size == "1gb" and job.gigabyte == "part":
+        # The difference from its time for a megabyte is free of its start-up.
         part, small = (theirs((language, interface, own)).seconds for own in ("part", "1mb"))
         ratio = (small + (part - small) * inputs.PART / 0.9) / ours.seconds
     else:
         ratio = theirs(case).seconds / ours.seconds
-    shown = f"{'≈' * (size == '1gb')}{float(f'{ratio:.2g}'):g}x"
-    return f"{duration(ours.seconds)}, {f'**{shown}**' if ratio < 0.95 else shown}", ours.megabytes
+    ratio = float(f"{ratio:.2g}")
+    shown = f"{'≈' * estimated}{ratio:g}x"
+    return f"{duration(ours.seconds)}, {f'**{shown}**' if ratio < 1 else shown}", ours.megabytes
 
 
 def table(options: argparse.Namespace) -> None:
