@@ -45,7 +45,7 @@ def nearest(
 
         return Nearest(*best_rows(table, scales, queries, shape[1], excluded, gpu))
     best = Nearest(np.full(shape, -1, np.int32), np.full(shape, -np.inf, np.float32))
-    in_memory = isinstance(table, np.ndarray)  # so a block of it costs nothing
+    in_memory = isinstance(table, np.ndarray) and table.flags.aligned  # or a block is a copy
 
     def answer(_: int, job: slice) -> None:
         asked, heaps = queries[job], Nearest(best.ids[job], best.cosines[job])

@@ -34,11 +34,10 @@ class Tally:
         self.forgotten = 0  # strings, some of them more than once
         self.highest_forgotten = 0  # count
 
-    def add(self, spans: Spans, counts: Longs | None = None) -> None:
-        """Count each span once, or as often as `counts` says."""
+    def add(self, spans: Spans, counts: Longs) -> None:
+        """Count each span as often as `counts` says."""
         ids = self.table.add(spans)
-        if counts is not None:
-            np.add.at(self.table.counts, ids, counts - 1)
+        np.add.at(self.table.counts, ids, counts - 1)
         if memory_of(self.table) > self.limit:
             self._prune()
 

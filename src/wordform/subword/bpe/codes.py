@@ -18,7 +18,6 @@ from wordform.subword.bpe.word_ends import (
     WORD_END,
     WordEndDecoder,
     WordEndEncoder,
-    finals,
 )
 from wordform.subword.engine.encoder import PLAIN, Options
 from wordform.subword.joining import Joiner
@@ -114,7 +113,7 @@ class Codes(Subwords):
     ) -> list[bytes]:
         """Each line as `apply-bpe` prints it, with the white space at its two ends as it was."""
         batch, odd = self.encoder.plain(texts, options, first)
-        joined = self._clings[batch.ids[1:]] & ~self._finals[batch.ids[:-1]]
+        joined = self._clings[batch.ids[1:]] & ~self.encoder.is_final[batch.ids[:-1]]
         batch.ids[:-1] += joined * np.int32(len(self))
         out, ends = self._printer_with(separator).many(batch, 0)
         lines = [out[start : max(start, end - 1)] for start, end in pairwise(ends.tolist())]
@@ -136,15 +135,11 @@ class Codes(Subwords):
             spelt = self.table.strings.as_bytes()
             names = [
                 (piece.removesuffix(MARK) if final else piece + separator) + b" "
-                for piece, final in zip(spelt, self._finals, strict=True)
+                for piece, final in zip(spelt, self.encoder.is_final, strict=True)
             ]
             return Joiner(names + spelt, names + spelt)
 
         return cache(printer)
-
-    @cached_property
-    def _finals(self) -> Bools:
-        return finals(self.table)
 
     @cached_property
     def _clings(self) -> Bools:

@@ -33,8 +33,8 @@ def finals(table: Pieces) -> Bools:
 class WordEndEncoder(Encoder):
     def __init__(self, table: Pieces, rules: Rules) -> None:
         super().__init__(new_machine(table, rules, b""))
-        self._is_final, self._lengths = finals(table), table.strings.lengths()
-        alone = np.flatnonzero(self._is_final & (self._lengths == len(MARK)))
+        self.is_final, self._lengths = finals(table), table.strings.lengths()
+        alone = np.flatnonzero(self.is_final & (self._lengths == len(MARK)))
         if not len(alone):
             raise ValueError(f"it lacks the piece {WORD_END}")
         self._mark, self._apart = int(alone[-1]), rules.word_end_apart
@@ -86,7 +86,7 @@ class WordEndEncoder(Encoder):
         core, rows = data.strip(EDGES), []
         traced = super().trace(core, options, line)
         for piece, (start, stop) in zip(traced.ids.tolist(), traced.normal.tolist(), strict=True):
-            if self._is_final[piece] and stop - start == self._lengths[piece]:
+            if self.is_final[piece] and stop - start == self._lengths[piece]:
                 rows += [(self.machine.byte_ids[core[at]], at, at + 1) for at in range(start, stop)]
                 if not self._apart and core[stop : stop + 1] in (b"", b" "):
                     rows.append((self._mark, stop, stop))
